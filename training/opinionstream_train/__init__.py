@@ -1,0 +1,1 @@
+"""Data sets, the AIFI and NTN networks, training, evaluation and export."""

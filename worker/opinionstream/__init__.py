@@ -1,0 +1,1 @@
+"""Aspect sentiment and subjectivity for streams of reviews and tweets."""

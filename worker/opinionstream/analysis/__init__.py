@@ -1,0 +1,1 @@
+"""From records to events. Knows nothing of Kafka."""

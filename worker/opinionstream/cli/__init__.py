@@ -1,0 +1,1 @@
+"""The `opinionstream` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""The trends store, its service and the dashboard."""
