@@ -1,0 +1,1 @@
+"""Events of whole files: their analysis in batches, and the forms they are written in."""
