@@ -1,0 +1,49 @@
+"""What goes into a batch: rows of like length, up to a budget of tokens."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_ROWS = 512  # max_batch_size in the Triton configs
+
+
+class BatchPolicy(NamedTuple):
+    tokens: int  # most tokens in a batch, padding included
+    step: int  # widths are multiples of this
+    slack: int  # tokens of padding that cost as much as one more call
+
+
+CPU = BatchPolicy(tokens=768, step=1, slack=32)  # activations stay in the core's cache
+GPU = BatchPolicy(tokens=32768, step=8, slack=8192)
+TRITON = BatchPolicy(tokens=8192, step=8, slack=256)  # its batcher joins only requests of one width
+
+
+def plan_batches(lengths: Sequence[int], policy: BatchPolicy) -> list[list[int]]:
+    """Group row numbers into batches, shortest rows first."""
+    batches: list[list[int]] = []
+    rows: list[int] = []
+    width = padding = 0
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        needed = _round_up(lengths[row], policy.step)
+        padding += (needed - width) * len(rows)
+        if rows and (padding > policy.slack or needed * (len(rows) + 1) > policy.tokens or len(rows) == MAX_ROWS):
+            batches.append(rows)
+            rows, padding = [], 0
+        rows.append(row)
+        width = needed
+    return [*batches, rows] if rows else batches
+
+
+def pad(rows: Sequence[Sequence[int]], step: int = 1) -> NDArray[np.int32]:
+    """Token ids as one array, with zeros on the right."""
+    lengths = np.fromiter(map(len, rows), np.int32, len(rows))
+    tokens = np.zeros((len(rows), _round_up(int(lengths.max()), step)), np.int32)
+    tokens[np.arange(tokens.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(rows), np.int32)
+    return tokens
+
+
+def _round_up(length: int, step: int) -> int:
+    return -(-length // step) * step

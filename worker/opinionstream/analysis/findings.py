@@ -1,0 +1,82 @@
+"""What the models found in one sentence, decoded from their answers for its windows."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+import tokenizers
+from msgspec import Struct
+
+from opinionstream.analysis.inference import Answer
+from opinionstream.analysis.tokens import Window
+from opinionstream.errors import InferenceError
+from opinionstream.events import Sentiment
+
+SENTIMENTS: tuple[Sentiment, ...] = get_args(Sentiment)  # in the order of the models' classes
+_DIGITS = 3
+
+
+class Span(Struct, array_like=True, gc=False):
+    start: int  # code points from the start of the sentence
+    end: int
+    sentiment: Sentiment
+    confidence: float
+
+
+class Finding(Struct, array_like=True, gc=False):
+    """The unit that is cached. The four numbers are probabilities."""
+
+    negative: float
+    neutral: float
+    positive: float
+    subjective: float
+    spans: list[Span]
+
+
+def decode(
+    encodings: Sequence[tokenizers.Encoding], batches: Sequence[Sequence[Window]], answers: Sequence[Answer]
+) -> list[Finding]:
+    """One finding for each encoding, from the answer to each batch of windows."""
+    findings: dict[int, Finding] = {}
+    hits: dict[int, list[tuple[int, int, int, float]]] = {}
+    for windows, answer in zip(batches, answers, strict=True):
+        if not (np.isfinite(answer.labels).all() and np.isfinite(answer.aspects).all()):
+            raise InferenceError("The models gave a value that is not a number.")
+        for window, labels in zip(windows, answer.labels.astype(float).round(_DIGITS).tolist(), strict=True):
+            finding = Finding(labels[0], labels[1], labels[2], labels[3], [])
+            earlier = findings.get(window.sentence)
+            findings[window.sentence] = finding if earlier is None else _stronger(earlier, finding)
+        rows, positions = answer.aspects[:, :, 0].nonzero()
+        values = answer.aspects[rows, positions].astype(float).round(_DIGITS).tolist()
+        for row, position, (length, sentiment, confidence) in zip(
+            rows.tolist(), positions.tolist(), values, strict=True
+        ):
+            window = windows[row]
+            if (first := position + window.shift) in window.owned:
+                hit = (first, first + int(length) - 1, int(sentiment), confidence)
+                hits.setdefault(window.sentence, []).append(hit)
+    for sentence, found in hits.items():
+        findings[sentence].spans = _spans(encodings[sentence], found)
+    return [findings[sentence] for sentence in range(len(encodings))]
+
+
+def _stronger(one: Finding, other: Finding) -> Finding:
+    """An opinion anywhere in a long sentence makes it one, and its least neutral window gives its polarity."""
+    finding = one if one.neutral <= other.neutral else other
+    finding.subjective = max(one.subjective, other.subjective)
+    return finding
+
+
+def _spans(encoding: tokenizers.Encoding, hits: list[tuple[int, int, int, float]]) -> list[Span]:
+    """Widen spans of tokens to whole words, and drop any that then overlaps the one before."""
+    offsets, words = encoding.offsets, encoding.word_ids
+    spans: list[Span] = []
+    for first, last, sentiment, confidence in sorted(hits):
+        while words[first - 1] == words[first]:
+            first -= 1
+        while words[last + 1] == words[last]:
+            last += 1
+        start, end = offsets[first][0], offsets[last][1]
+        if start < end and (not spans or spans[-1].end <= start):
+            spans.append(Span(start, end, SENTIMENTS[sentiment], confidence))
+    return spans
