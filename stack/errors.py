@@ -1,0 +1,2 @@
+class StackError(Exception):
+    """A server cannot be fetched or started. The message says which and why."""
