@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 import triton_python_backend_utils as triton
+from torch.jit._serialization import load  # torch 2.16 no longer names it torch.jit.load
 
 _TYPES = {
     "TYPE_BOOL": torch.bool,
@@ -36,7 +37,7 @@ class TritonPythonModel:
         self.device = torch.device(f"cuda:{args['model_instance_device_id']}" if on_gpu else "cpu")
 
         file = Path(args["model_repository"], args["model_version"], "model.pt")
-        self.module = torch.jit.load(file, map_location=self.device).eval()
+        self.module = load(file, map_location=self.device).eval()
         self.inputs = _input_order(config["input"], [each.name for each in self.module.forward.schema.arguments[1:]])
         self.outputs = [(_index(each["name"]), each) for each in config["output"]]
         for tensor in (*config["input"], *config["output"]):

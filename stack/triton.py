@@ -22,6 +22,7 @@ SHIPPED_MODELS = Path(__file__).parent.parent / "model_repo"
 _OLDEST_GLIBC = (2, 35)
 _NEWEST_PYTHON = (3, 13)
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_WITHOUT_TRITON = "`python -m stack kafka redis` starts the rest, and without --triton the models run in-process."
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -150,7 +151,7 @@ def obstacle() -> str | None:
 
 def _fetch() -> Path:
     if reason := obstacle():
-        raise StackError(f"Triton cannot run here: {reason}. Without --triton, the models run in-process.")
+        raise StackError(f"Triton cannot run here: {reason}. {_WITHOUT_TRITON}")
 
     def build(folder: Path) -> None:
         programs.call_uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", folder, WHEEL)

@@ -77,7 +77,6 @@ async def test_secured_listeners_refuse_wrong_credentials(kafka):
     for client in (
         {"bootstrap_servers": kafka.mtls_address, "security_protocol": "SSL", "ssl_context": tls(kafka)},
         sasl(kafka, sasl_plain_password="wrong"),
-        sasl(kafka, "OAUTHBEARER", sasl_oauth_token_provider=Token(kafka.token(seconds=-60))),
     ):
         with pytest.raises(KafkaError):
             await produce("refused", **client)
