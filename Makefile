@@ -2,7 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 SAMPLE := worker/opinionstream/sample/sample.jsonl
-COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: help run test install stack lock
 
@@ -32,15 +31,15 @@ stack: $(INSTALLED)
 	@exec $(BIN)/python -m stack
 
 lock: $(BIN)/uv
-	$(COMPILE) --extra dev --output-file requirements/dev.txt
-	$(COMPILE) --extra dashboard --constraints requirements/dev.txt --output-file requirements/image.txt
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file requirements.txt
 
-$(INSTALLED): requirements/dev.txt pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --requirements requirements/dev.txt
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --requirements requirements.txt
 	$(BIN)/uv pip install --python $(BIN)/python --no-deps --editable .
 	@touch $@
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements/dev.txt uv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt uv

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -29,7 +30,7 @@ from stack.server import Server
 def main(names: tuple[str, ...], kafka_port: int, redis_port: int, triton_port: int, models: Path) -> None:
     """Run the named servers, or all three, on loopback until stopped. Their data is deleted at the end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    makers = {
+    makers: dict[str, Callable[[], Server]] = {
         "triton": lambda: triton.Triton(triton_port, models=models),  # first: it is the likeliest to be impossible
         "kafka": lambda: Kafka(kafka_port),
         "redis": lambda: Redis(redis_port),

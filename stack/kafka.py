@@ -140,7 +140,7 @@ class Kafka(Server):
 
     def _prepare(self) -> Sequence[str | Path]:
         jars = programs.jars(f"org.apache.kafka:kafka_2.13:{VERSION}", "org.slf4j:slf4j-simple:1.7.36")
-        java = [programs.java(), *_LIGHT_JVM, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}/*"]
+        java = [str(programs.java()), *_LIGHT_JVM, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}/*"]
         properties = self.folder / "server.properties"
         properties.write_text("".join(f"{name}={value}\n" for name, value in self._properties().items()))
         if not (self.folder / "data").exists():

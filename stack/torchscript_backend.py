@@ -11,7 +11,9 @@ from typing import Any
 
 import torch
 import triton_python_backend_utils as triton
+from torch.jit._fuser import optimized_execution
 from torch.jit._serialization import load  # torch 2.16 no longer names it torch.jit.load
+from torch.utils.dlpack import from_dlpack, to_dlpack
 
 _TYPES = {
     "TYPE_BOOL": torch.bool,
@@ -61,10 +63,10 @@ class TritonPythonModel:
     def _answer(self, requests: list[Any]) -> list[Any]:
         # Tensors cross by DLPack: the wheel's NumPy bridge predates NumPy 2, and gives it empty outputs.
         columns = [
-            [torch.from_dlpack(triton.get_input_tensor_by_name(request, name).to_dlpack()) for request in requests]
+            [from_dlpack(triton.get_input_tensor_by_name(request, name).to_dlpack()) for request in requests]
             for name in self.inputs
         ]
-        with torch.inference_mode(self.inference_mode), torch.no_grad(), torch.jit.optimized_execution(self.optimized):
+        with torch.inference_mode(self.inference_mode), torch.no_grad(), optimized_execution(self.optimized):
             result = self.module(*(torch.cat(column).to(self.device) for column in columns))
         results = result if isinstance(result, tuple | list) else (result,)
 
@@ -74,7 +76,7 @@ class TritonPythonModel:
             tensor = self._checked(results, index, output, sum(rows)).cpu()
             for answer, part in zip(answers, tensor.split(rows) if self.batched else [tensor], strict=True):
                 dense = torch.empty(part.shape, dtype=part.dtype).copy_(part)
-                answer.append(triton.Tensor.from_dlpack(output["name"], torch.to_dlpack(dense)))
+                answer.append(triton.Tensor.from_dlpack(output["name"], to_dlpack(dense)))
         return [triton.InferenceResponse(output_tensors=answer) for answer in answers]
 
     def _checked(self, results: Any, index: int, output: dict[str, Any], rows: int) -> torch.Tensor:
