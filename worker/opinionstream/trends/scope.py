@@ -1,0 +1,160 @@
+"""A selection resolved against the stored data: its period, the period to compare with, and its counts."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Connection
+
+from opinionstream.trends import tables
+from opinionstream.trends.counting import moment
+from opinionstream.trends.figures import Figures, Tally
+from opinionstream.trends.selection import Selection, Where
+from opinionstream.trends.settings import DAY
+from opinionstream.trends.themes import Themes, brand_key
+
+_HOUR = 3600
+_STEPS = (60, 300, 900, _HOUR, 3 * _HOUR, 6 * _HOUR, DAY, 7 * DAY, 28 * DAY, 91 * DAY, 364 * DAY, 3640 * DAY)
+_MOST_STEPS = 100
+_MONDAY = 4 * DAY  # 1970 began on a Thursday
+_RECORDS_TO_COMPARE = 200
+_SUMS = """count(*), sum(sign), sum(sign * sign),
+    count(rating), coalesce(sum(rating), 0), coalesce(sum(rating * rating), 0)"""
+
+
+class Scope:
+    def __init__(self, db: Connection, selection: Selection, themes: Themes) -> None:
+        self.db, self.selection, self.themes = db, selection, themes
+        anytime, now = selection.where, int(time.time())
+        first, newest, self._dated, self._undated = tables.one(
+            db, f"SELECT min(time), max(time), count(time), count(*) - count(time) FROM facts WHERE {anytime.sql}",
+            anytime.values,
+        )  # fmt: skip
+        self.start, self.end = selection.start, selection.end
+        if selection.last is not None and newest is not None:
+            if newest > now + _HOUR:  # a wrong clock must not drag the period into the future
+                past = anytime.between(None, now + _HOUR)
+                newest = tables.one(db, f"SELECT max(time) FROM facts WHERE {past.sql}", past.values)[0] or newest
+            self.end = _round_up(newest + 1, 60 if selection.last <= 3 * _HOUR else _HOUR)
+            self.start = self.end - selection.last
+        self.is_bounded = self.start is not None or self.end is not None
+        self.where = anytime.between(self.start, self.end)
+        self.span: tuple[int, int] | None = None  # what the charts cover
+        if first is not None:
+            span = (first if self.start is None else self.start, newest + 1 if self.end is None else self.end)
+            self.span = span if span[0] < span[1] else None
+
+    @cached_property
+    def step(self) -> int:
+        length = self.span[1] - self.span[0] if self.span else 0
+        most = min(_MOST_STEPS, max(24, self._dated // 20))  # few records in many steps would show only noise
+        return next((step for step in _STEPS if length <= step * most), _STEPS[-1] * 10)
+
+    @cached_property
+    def compared(self) -> tuple[int, int, int] | None:
+        """The bounds of the earlier and the later of two periods. All time has no period before, so its end is used."""
+        if self.span is None:
+            return None
+        start, end = self.span
+        length = end - start
+        if self.start is None:
+            enough = length * _RECORDS_TO_COMPARE / self._dated
+            usual = (days * DAY for days in (7, 30, 90, 365) if enough <= days * DAY <= length / 2)
+            length = next(usual, (length + 1) // 2)
+        return end - 2 * length, end - length, end
+
+    @property
+    def halves(self) -> tuple[Where, Where] | None:
+        """The later and the earlier of the compared periods."""
+        if self.compared is None:
+            return None
+        before, middle, end = self.compared
+        return self.selection.where.between(middle, end), self.selection.where.between(before, middle)
+
+    def header(self) -> Figures:
+        """What every view says first: its period, and the records that its figures leave out."""
+        left_out = self.where.also("status <> 'counted'")
+        counts = dict(self.rows("SELECT status, count(*) FROM facts WHERE {} GROUP BY ALL", left_out))
+        compared = dict(zip(("before", "from", "to"), map(moment, self.compared or ()), strict=False))
+        return {
+            "period": {
+                "from": moment(self.span[0]) if self.span else None,
+                "to": moment(self.span[1]) if self.span else None,
+                "bounded": self.is_bounded,
+                "step": self.step,
+                "compared": compared or None,
+            },
+            "coverage": {
+                "skipped": counts.get("skipped", 0),
+                "reposts": counts.get("repost", 0),
+                "undated": self._undated,
+            },
+        }
+
+    def rows(self, query: str, where: Where, *values: object) -> list[tuple[Any, ...]]:
+        """Run a query whose `{}` stands for the condition. `values` are for the places after it."""
+        return self.db.execute(query.replace("{}", where.sql), [*where.values, *values]).fetchall()
+
+    def total(self, table: str, where: Where) -> Tally:
+        return _tally(self.rows(f"SELECT {_SUMS} FROM {table} WHERE {{}}", counted(table, where))[0])
+
+    def tallies(
+        self, table: str, column: str, where: Where, *, limit: int = 10_000, among: Sequence[object] | None = None
+    ) -> dict[Any, Tally]:
+        """The largest groups first."""
+        query = f"SELECT {column} AS name, {_SUMS} FROM {table} WHERE {{}} GROUP BY ALL"
+        order = f"ORDER BY 2 DESC, 1 LIMIT {limit}"
+        if among is None:
+            rows = self.rows(f"{query} {order}", counted(table, where))
+        else:
+            # Filtering the groups is quicker than filtering the rows.
+            wanted = "name IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
+            query = f"WITH groups AS MATERIALIZED ({query}) FROM groups WHERE {wanted} {order}"
+            rows = self.rows(query, counted(table, where), tables.as_json(among))
+        return {name: _tally(sums) for name, *sums in rows}
+
+    def theme_tallies(self, limit: int) -> dict[str, Tally]:
+        """The most mentioned themes. A word that is some subject's name is none."""
+        found = self.tallies("votes", "theme", self.where, limit=limit + 20)
+        subjects = self.rows("SELECT subject FROM facts WHERE subject IS NOT NULL GROUP BY ALL LIMIT 1000", Where())
+        brands = {brand_key(subject) for (subject,) in subjects}
+        names = [name for name in found if name in self.themes.names or brand_key(name) not in brands]
+        return {name: found[name] for name in names[:limit]}
+
+    def steps(self) -> range:
+        """The start of each step of a chart."""
+        if self.span is None:
+            return range(0)
+        return range(self.span[0] - (self.span[0] - _MONDAY) % self.step, self.span[1], self.step)
+
+    @property
+    def step_number(self) -> str:
+        """SQL for a row's place in `steps`."""
+        return f"(time - ({self.steps().start})) // {self.step}"
+
+    def step_bounds(self, start: int) -> Figures:
+        """The first and last steps may reach outside the period."""
+        end = start + self.step
+        return {
+            "from": moment(start if self.start is None else max(start, self.start)),
+            "to": moment(end if self.end is None else min(end, self.end)),
+        }
+
+
+def counted(table: str, where: Where) -> Where:
+    """Only counted records have votes."""
+    return where.also("status = 'counted'") if table == "facts" else where
+
+
+def from_sums(records: int, balance: int | None, decided: int | None) -> Tally:
+    """Sums of the sign and its square are quicker for the database than a count for each sign."""
+    return Tally(records, ((decided or 0) + (balance or 0)) // 2, ((decided or 0) - (balance or 0)) // 2)
+
+
+def _tally(sums: Sequence[Any]) -> Tally:
+    return Tally(*from_sums(*sums[:3])[:3], *sums[3:])
+
+
+def _round_up(value: int, step: int) -> int:
+    return -(-value // step) * step
