@@ -18,10 +18,18 @@ def _split(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return tuple(name.strip() for value in values for name in value.split(",") if name.strip())
 
 
+def _known_encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        b"a".decode(name or "utf-8", "ignore")
+    except (LookupError, ValueError):
+        raise click.BadParameter(f"{name!r} is not an encoding. Try utf-8, cp1252 or mac-roman.") from None
+    return name
+
+
 _FIELD_OPTIONS = (
     *(
         option(f"--{role}-field", metavar="PATH", help=f"Field or column with the {role}.  [default: found by name]")
-        for role in ("text", "id", "time", "subject", "rating")
+        for role in ("text", "title", "id", "time", "subject", "rating")
     ),
     option(
         "--keep",
@@ -31,9 +39,10 @@ _FIELD_OPTIONS = (
         metavar="PATH,...",
         help="Fields to copy into the events' attributes.",
     ),
-    option("--subject", metavar="NAME", help="The subject of records that name none of their own."),
-    option("--subjects", type=_FILE, help="File that maps names, handles and hashtags to subjects."),
+    option("--subject", metavar="NAME", help="The subject of the whole input."),
+    option("--subjects", type=_FILE, help="TOML file that maps names, handles and hashtags to subjects."),
     option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read a date such as 03/04/2026."),
+    option("--encoding", callback=_known_encoding, metavar="NAME", help="Of text files.  [default: by their bytes]"),
 )
 _REGISTRY_OPTIONS = (
     option("--schema-registry", metavar="URL", help="Registry for Avro and JSON Schema messages."),

@@ -1,0 +1,94 @@
+"""Rows of xlsx workbooks and Parquet files. Their libraries are imported only when one is met."""
+
+import logging
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import date
+from itertools import islice
+from typing import IO, Any
+
+import msgspec
+
+from opinionstream.errors import InputError, OpinionstreamError, SettingsError
+from opinionstream.records.limits import MAX_WORKBOOK_BYTES, Refusal
+from opinionstream.records.paths import Fields
+from opinionstream.records.payloads import SURROGATE
+from opinionstream.records.settings import ReadSettings
+from opinionstream.records.tables import HEADER_ROWS, as_header, check_columns, records
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _reading(source: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except OpinionstreamError:
+        raise
+    except Exception as error:  # both libraries raise whatever a damaged file runs into
+        cause = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"{source} is not a readable {kind}: {cause}") from error
+
+
+def workbook_rows(file: IO[bytes], settings: ReadSettings, source: str) -> Iterator[tuple[int, Fields | Refusal]]:
+    """The rows of the sheet that looks most like a table of records, and of every other with the same columns."""
+    import openpyxl
+
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
+    with _reading(source, "xlsx workbook"):
+        with zipfile.ZipFile(file) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(f"{source} unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes: save it as CSV")
+        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
+            tables = []
+            for sheet in workbook.worksheets:
+                headers = [(as_header(cells, settings), line) for line, cells in islice(_cells(sheet), HEADER_ROWS)]
+                header, line = max(headers, key=lambda found: found[0].rank, default=(None, 0))
+                if header and header.names and sheet.sheet_state == "visible":
+                    tables.append((header, line, sheet))
+            best = max((header for header, _, _ in tables), key=lambda header: header.rank, default=None)
+            for header, line, sheet in tables:
+                if best and sorted(header.names) == sorted(best.names):
+                    yield from records(header, islice(_cells(sheet), line, None), settings, source)
+                elif header.has_text:
+                    _log.warning("The sheet %r of %s has other columns, and is not read.", sheet.title, source)
+
+
+def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    """Each cell as CSV would hold it, so that both give the same records."""
+    from openpyxl.utils.escape import unescape
+
+    def written(value: Any) -> str:
+        if isinstance(value, str):  # a control character is stored as _x000D_
+            return SURROGATE.sub("\ufffd", unescape(value)) if "_x" in value else value
+        return "" if value is None else value.isoformat() if isinstance(value, date) else str(value)
+
+    sheet.reset_dimensions()  # some programs write wrong ones, which would hide rows
+    for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield line, [written(value) for value in row]
+
+
+def import_pyarrow() -> Any:
+    try:
+        import pyarrow.parquet
+    except ImportError as error:
+        raise SettingsError("Parquet needs the `parquet` extra: pip install pyarrow") from error
+    return pyarrow
+
+
+def parquet_rows(file: IO[bytes], settings: ReadSettings, source: str) -> Iterator[tuple[int, Fields]]:
+    arrow = import_pyarrow()
+    with _reading(source, "Parquet file"):
+        parquet = arrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        check_columns(parquet.schema_arrow.names, settings, source)
+        # As text, because Python's datetime holds neither nanoseconds nor an absurd year.
+        schema = arrow.schema(
+            field.with_type(arrow.string()) if arrow.types.is_timestamp(field.type) else field
+            for field in parquet.schema_arrow
+        )
+        batches = parquet.iter_batches(batch_size=256, use_threads=False)
+        rows = (row for batch in batches for row in batch.cast(schema).to_pylist())
+        for line, row in enumerate(rows, 1):
+            yield line, msgspec.json.decode(msgspec.json.encode(row))

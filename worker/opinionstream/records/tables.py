@@ -1,0 +1,189 @@
+"""Rows under a header, from delimited text or a workbook."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from opinionstream.errors import InputError
+from opinionstream.records.formats import FORMATS, PLAIN
+from opinionstream.records.layouts import ROLES
+from opinionstream.records.limits import MAX_MESSAGE_BYTES, Refusal
+from opinionstream.records.paths import Fields, Shape, describe
+from opinionstream.records.settings import ReadSettings
+from opinionstream.records.sources import check
+
+Cells = Sequence[str]
+
+HEADER_ROWS = 30  # how far down a header is looked for
+
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"  # a table of one column leaves its commas unquoted
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_NAME = re.compile(r"[^!?]{0,60}(?<![.,])")
+_KNOWN = {
+    role: " ".join(getattr(form, role) for form in (PLAIN, *FORMATS) if not form.deletes).split()
+    for role in ("full_text", *ROLES)
+}
+
+
+class Header(NamedTuple):
+    """A row, and how much it looks like the header. The best of a table's first rows is taken."""
+
+    roles: int  # how many parts of a record it has a name for
+    has_text: bool
+    names: Cells
+
+    @property
+    def rank(self) -> tuple[int, bool, int]:
+        return self.roles, self.has_text, sum(map(bool, self.names)) if self.roles else min(len(self.names), 2)
+
+
+def as_header(cells: Cells, settings: ReadSettings) -> Header:
+    names = [cell.strip() for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    shape = Shape(name for name in names if name)
+
+    def has(role: str, *paths: str) -> bool:
+        chosen = settings.path_of(role)
+        return any(not steps for _, steps in shape.routes([chosen] if chosen else [*_KNOWN[role], *paths]))
+
+    has_text = has("text", *_KNOWN["full_text"])
+    return Header(has_text + sum(map(has, ROLES[1:])), has_text, names)
+
+
+def check_columns(names: Cells, settings: ReadSettings, source: str) -> None:
+    """Every row of a table has the same fields, so a wrong option fails the file and not each row."""
+    shape = Shape(names)
+    chosen = [(f"--{role}-field", path) for role in ROLES if (path := settings.path_of(role))]
+    for option, path in [*chosen, *(("--keep", path) for path in settings.keep)]:
+        if not shape.routes([path]):
+            raise InputError(f"{source} has no column {path!r}. Choose {option} from: {_listed(names)}")
+
+
+def records(
+    header: Header, rows: Iterable[tuple[int, Cells | Refusal]], settings: ReadSettings, source: str
+) -> Iterator[tuple[int, Fields | Refusal]]:
+    """The rows below a header, by column name. Empty rows and repeats of the header are none."""
+    check_columns(header.names, settings, source)
+    if not header.has_text:
+        raise InputError(f"{source} has no text column. Choose --text-field from: {_listed(header.names)}")
+    width = len(header.names)
+    columns = {name: number for number, name in reversed(list(enumerate(header.names))) if name}
+    names = list(header.names)
+    for line, cells in rows:
+        if isinstance(cells, Refusal):
+            yield line, cells
+        elif "".join(cells).strip() and not (cells[0].strip() == names[0] and list(cells[:width]) == names):
+            padded = [*cells, *[""] * (width - len(cells))]
+            yield line, {name: padded[number] for name, number in columns.items()}
+
+
+def _listed(names: Cells) -> str:
+    return describe(dict.fromkeys(filter(None, names)))
+
+
+class Delimited(NamedTuple):
+    header: Header
+    line: int
+    separator: str
+    is_padded: bool  # a space follows each separator
+    is_evident: bool  # it would pass for a table whatever the file's name
+
+    @classmethod
+    def find(cls, head: str, settings: ReadSettings) -> "Delimited | None":
+        """The separator and the header are found together, by the names that a record's columns have."""
+        first_lines = [line[0] for line in islice(_LINE.finditer(head), HEADER_ROWS)]
+        tables = []
+        for number, line in enumerate(first_lines, 1):
+            for separator in [separator for separator in _SEPARATORS if separator in line] or [_NO_SEPARATOR]:
+                header = as_header(_split(line, separator), settings)
+                if header.names:
+                    are_names = len(header.names) > 1 and all(map(_NAME.fullmatch, header.names))
+                    below = next(csv.reader(first_lines[number:], delimiter=separator), header.names)
+                    is_known = header.roles > (separator + " " in line) and (number == 1 or header.roles > 1)
+                    is_evident = are_names and is_known and len(below) >= len(header.names)
+                    is_padded = line.count(separator) == line.count(separator + " ") > 0
+                    tables.append(cls(header, number, separator, is_padded, is_evident))
+        return max(tables, key=lambda table: table.header.rank, default=None)
+
+    def rows(self, lines: Iterator[tuple[int, str]], source: str) -> Iterator[tuple[int, Cells | Refusal]]:
+        """After a stray quote, reading goes on from the next line, so that it does not swallow the rows below."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
+        feed = _Feed(islice(lines, self.line, None))
+        reader = csv.reader(feed, delimiter=self.separator, skipinitialspace=self.is_padded, strict=True)
+        width = len(self.header.names)
+        while True:
+            feed.start_row()
+            try:
+                cells = next(reader, None)
+                if cells is None:
+                    return
+                if len(feed.taken) > 1 and self.separator == "\t" and len(cells) != width and self._as_typed(feed):
+                    raise csv.Error  # two unrelated quotes, in a file that quotes nothing
+            except csv.Error:
+                if not feed.back_to_first_line():
+                    raise InputError(f"{source} has too many unclosed quotes from line {feed.taken[0][0]}") from None
+                cells = self._as_typed(feed)
+            try:
+                check("".join(line for _, line in feed.taken))
+                if cells is None:
+                    raise Refusal("bad-row", "the row has a quote that is not closed")
+                if len(cells) > width and "".join(cells[width:]).strip():
+                    reason = (
+                        f"the row has {len(cells)} cells and the header {width}: quote a text that holds a separator"
+                    )
+                    raise Refusal("bad-row", reason)
+            except Refusal as refusal:
+                yield feed.taken[0][0], refusal
+            else:
+                yield feed.taken[0][0], cells
+
+    def _as_typed(self, feed: "_Feed") -> list[str] | None:
+        """The row's first line with its quotes as plain text, if that fits. Tab-separated files often quote nothing."""
+        line = feed.taken[0][1]
+        cells = line.rstrip("\r\n").split(self.separator)
+        is_plain = self.separator == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
+        return cells if is_plain and len(cells) == len(self.header.names) else None
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+class _Feed:
+    """Lines for `csv.reader`, of which those of the current row can be put back."""
+
+    def __init__(self, lines: Iterator[tuple[int, str]]) -> None:
+        self.taken: list[tuple[int, str]] = []
+        self._lines = lines
+        self._put_back: deque[tuple[int, str]] = deque()
+        self._row_size = 0
+        self._allowance = 100_000  # lines that may be read again, which keeps the time linear
+
+    def __iter__(self) -> "_Feed":
+        return self
+
+    def __next__(self) -> str:
+        if self._row_size > MAX_MESSAGE_BYTES:
+            raise StopIteration
+        if self._put_back:
+            numbered = self._put_back.popleft()
+        else:
+            numbered = next(self._lines)
+            self._allowance += 3
+        self.taken.append(numbered)
+        self._row_size += len(numbered[1])
+        return numbered[1]
+
+    def start_row(self) -> None:
+        self.taken, self._row_size = [], 0
+
+    def back_to_first_line(self) -> bool:
+        self._allowance -= len(self.taken) - 1
+        self._put_back.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+        return self._allowance >= 0

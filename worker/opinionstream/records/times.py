@@ -1,0 +1,111 @@
+"""Times as platforms and spreadsheets write them. A time without a zone is UTC."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from typing import Any
+
+from opinionstream.records.limits import Refusal
+from opinionstream.records.settings import DAY_FIRST, MONTH_FIRST
+from opinionstream.records.values import unwrap
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+# No review is dated outside these. The span is narrow enough for a number's size to tell its unit.
+_EARLIEST, _LATEST = datetime(1980, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
+_LONGEST = 80  # characters
+
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_DAY_AND_MONTH = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_YEAR_FIRST = re.compile(r"\d{4}[-/. ]")
+_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_TWEET = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
+_MONTHS = {name.title(): f"{number:02}" for number, name in enumerate(_MONTH_NAME.pattern.split("|"), 1)}
+# dateutil reads "GMT+1" as POSIX does, with the sign reversed. Browsers and people mean +01:00.
+_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|^Reviewed (?:in .* )?on ")
+_ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "JST": 9}
+_ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+
+
+def as_time(value: Any, order: str | None) -> datetime | None:
+    """None for anything that is not a whole, plausible date. Refuses a date whose day and month could be swapped."""
+    value = unwrap(value)
+    try:
+        if type(value) is str:
+            time = _from_text(value.strip(), order) if len(value) <= _LONGEST else None
+        else:
+            time = _from_number(value) if type(value) in (int, float) else None
+        if time is None:
+            return None
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+    return time if _EARLIEST <= time < _LATEST else None
+
+
+def possible_orders(value: Any) -> frozenset[str]:
+    """The orders in which a date such as 03/04/2026 can be read. Empty for every other spelling."""
+    value = unwrap(value)
+    if type(value) is not str or not (date := _DAY_AND_MONTH.match(value.strip())) or int(date[1]) == int(date[3]):
+        return frozenset()
+    pairs = ((DAY_FIRST, int(date[1]), int(date[3])), (MONTH_FIRST, int(date[3]), int(date[1])))
+    return frozenset(order for order, day, month in pairs if 1 <= day <= 31 and 1 <= month <= 12)
+
+
+def _from_number(number: float) -> datetime | None:
+    if number < 1e5:  # a spreadsheet's count of days
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86400))
+    if number < 1e8 or 1e13 < number < 1e14:  # 20260304, 20260304050607
+        return datetime.fromisoformat(f"{int(number)}"[:8] + "T" + (f"{int(number)}"[8:] or "00"))
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if number < per_second * 1e10:
+            return _EPOCH + timedelta(microseconds=number * 10**6 // per_second)
+    return None
+
+
+def _from_text(text: str, order: str | None) -> datetime | None:
+    if text[4:5] == "-":
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    if tweet := _TWEET.fullmatch(text):
+        return datetime.fromisoformat(f"{tweet[5]}-{_MONTHS.get(tweet[1])}-{tweet[2]}T{tweet[3]}{tweet[4]}")
+    if _NUMBER.fullmatch(text):
+        return _from_number(int(text) if text.isdecimal() else float(text.replace(",", ".")))
+    if date := _DAY_AND_MONTH.match(text):
+        if orders := possible_orders(text):
+            order = _choose(orders, order)
+        day, month = (date[1], date[3]) if order == DAY_FIRST else (date[3], date[1])
+        year = int(date[4]) if len(date[4]) == 4 else (int(date[4]) + 20) % 100 + 1980
+        text = f"{year}-{month:0>2}-{day:0>2}{text[date.end() :]}"
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return _from_words(text) if _YEAR_FIRST.match(text) or _MONTH_NAME.search(text) else None
+
+
+def _choose(orders: frozenset[str], order: str | None) -> str:
+    if order is None and len(orders) > 1:
+        reason = f"the date could be {DAY_FIRST} or {MONTH_FIRST}: choose with --date-order"
+    elif order is not None and order not in orders:
+        reason = f"the date cannot be {order}, as the others are: correct it, or choose with --date-order"
+    else:
+        return order or min(orders)
+    raise Refusal("ambiguous-date", reason, "--date-order")
+
+
+@lru_cache(maxsize=1024)
+def _from_words(text: str) -> datetime | None:
+    from dateutil.parser import parse
+
+    # Two defaults show whether the text gave the year, month and day, or dateutil filled them in.
+    one, other = (
+        parse(_BEFORE_OFFSET.sub("", text), default=default, tzinfos=_zone)
+        for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+    )
+    return one if one == other else None
+
+
+def _zone(name: str | None, seconds: int | None) -> tzinfo:
+    if seconds is None and name is not None and name not in _ZONES:
+        raise ValueError("unknown time zone")
+    return timezone(timedelta(seconds=3600 * _ZONES[name or "UTC"] if seconds is None else seconds))
