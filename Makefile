@@ -3,13 +3,14 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SAMPLE := worker/opinionstream/sample/sample.jsonl
 
-.PHONY: help run test install stack lock
+.PHONY: help run test install stack docs lock
 
 help:
 	@echo "make run       analyse the bundled sample, then serve its dashboard"
 	@echo "make test      lint, type-check and run every test"
 	@echo "make install   set up .venv"
 	@echo "make stack     run Kafka, Redis and Triton on loopback"
+	@echo "make docs      write docs/configuration.md and the JSON Schemas again from the code"
 	@echo "make lock      pin the dependencies again after a change to pyproject.toml"
 
 run: $(INSTALLED)
@@ -20,6 +21,7 @@ run: $(INSTALLED)
 	else echo "To explore it: $(BIN)/opinionstream dashboard $(SAMPLE)"; fi
 
 test: $(INSTALLED)
+	@command -v chromium > /dev/null || .ci/packages
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -29,6 +31,9 @@ install: $(INSTALLED)
 
 stack: $(INSTALLED)
 	@exec $(BIN)/python -m stack
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

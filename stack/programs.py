@@ -109,3 +109,18 @@ def jars(*artifacts: str) -> Path:
         )
 
     return cached(artifacts[0].split(":")[1], artifacts, build)
+
+
+def promtool() -> Path:
+    """The machine's, or else unpacked from its apt package: conda-forge's Prometheus lacks it."""
+    if found := shutil.which("promtool"):
+        return Path(found)
+    if not shutil.which("apt-get"):
+        raise StackError("promtool is missing. It comes with Prometheus: install that, and put it on PATH.")
+
+    def build(folder: Path) -> None:
+        has_own_package = call("apt-cache", "search", "--names-only", "^promtool$")
+        call("env", "-C", folder, "apt-get", "download", "promtool" if has_own_package else "prometheus")
+        call("dpkg-deb", "--extract", *folder.glob("*.deb"), folder)
+
+    return cached("promtool", "apt", build) / "usr" / "bin" / "promtool"

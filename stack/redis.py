@@ -62,4 +62,8 @@ class Redis(Server):
             }
         config = self.folder / "redis.conf"
         config.write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
-        return [programs.conda(f"redis-server={VERSION}") / "redis-server", config]
+        return [program(), config]
+
+
+def program() -> Path:
+    return programs.conda(f"redis-server={VERSION}") / "redis-server"

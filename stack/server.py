@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from typing import Self
 from stack.errors import StackError
 
 HOST = "127.0.0.1"
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # a user's proxy cannot reach loopback
 _START_SECONDS = 240
 _STOP_SECONDS = 30
 
@@ -34,6 +36,15 @@ def free_port() -> int:
         if port not in _handed_out and _is_free(port):
             _handed_out.add(port)
             return port
+
+
+def responds(url: str) -> bool:
+    """Whether a GET succeeds."""
+    try:
+        DIRECT.open(url, timeout=5).close()
+    except OSError:
+        return False
+    return True
 
 
 def _is_free(port: int) -> bool:

@@ -13,7 +13,7 @@ import torch
 import triton_python_backend_utils as triton
 from torch.jit._fuser import optimized_execution
 from torch.jit._serialization import load  # torch 2.16 no longer names it torch.jit.load
-from torch.utils.dlpack import from_dlpack, to_dlpack
+from torch.utils.dlpack import from_dlpack
 
 _TYPES = {
     "TYPE_BOOL": torch.bool,
@@ -76,7 +76,7 @@ class TritonPythonModel:
             tensor = self._checked(results, index, output, sum(rows)).cpu()
             for answer, part in zip(answers, tensor.split(rows) if self.batched else [tensor], strict=True):
                 dense = torch.empty(part.shape, dtype=part.dtype).copy_(part)
-                answer.append(triton.Tensor.from_dlpack(output["name"], to_dlpack(dense)))
+                answer.append(triton.Tensor.from_dlpack(output["name"], dense.__dlpack__()))
         return [triton.InferenceResponse(output_tensors=answer) for answer in answers]
 
     def _checked(self, results: Any, index: int, output: dict[str, Any], rows: int) -> torch.Tensor:

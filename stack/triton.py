@@ -6,7 +6,6 @@ import shutil
 import sys
 import sysconfig
 import urllib.error
-import urllib.request
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -14,7 +13,7 @@ from typing import Literal
 from stack import programs
 from stack.certificates import Certificates
 from stack.errors import StackError
-from stack.server import HOST, Server, free_port
+from stack.server import DIRECT, HOST, Server, free_port, responds
 
 WHEEL = "nvidia-pytriton==0.7.0"  # holds Triton 2.51
 SHIPPED_MODELS = Path(__file__).parent.parent / "model_repo"
@@ -23,7 +22,6 @@ _OLDEST_GLIBC = (2, 35)
 _NEWEST_PYTHON = (3, 13)
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _WITHOUT_TRITON = "`python -m stack kafka redis` starts the rest, and without --triton the models run in-process."
-_NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Triton(Server):
@@ -66,15 +64,11 @@ class Triton(Server):
             self._control(name, "unload")
 
     def answers(self) -> bool:
-        try:
-            _NO_PROXY.open(f"http://{self.http_address}/v2/health/ready", timeout=2).close()
-        except OSError:
-            return False
-        return True
+        return responds(f"http://{self.http_address}/v2/health/ready")
 
     def _control(self, name: str, action: str) -> None:
         try:
-            _NO_PROXY.open(f"http://{self.http_address}/v2/repository/models/{name}/{action}", data=b"").close()
+            DIRECT.open(f"http://{self.http_address}/v2/repository/models/{name}/{action}", data=b"").close()
         except urllib.error.HTTPError as error:
             raise StackError(f"Triton could not {action} {name}: {error.read().decode()}") from error
 
