@@ -52,12 +52,10 @@ _new_topic_options = (
 
 new_topic_options = settings_group("new_topics", TopicSettings, *_new_topic_options)
 
-output_options = settings_group(
-    "outputs",
-    TopicSettings,
-    option("--output-prefix", default=TopicSettings.output_prefix, metavar="NAME", help="Start of the topics' names."),
-    *_new_topic_options,
+output_prefix_option = option(
+    "--output-prefix", default=TopicSettings.output_prefix, metavar="NAME", help="Start of the output topics' names."
 )
+output_options = settings_group("outputs", TopicSettings, output_prefix_option, *_new_topic_options)
 
 topics_option = option(
     "--topics",

@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from aiokafka import errors
+from aiokafka import AIOKafkaClient, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from opinionstream.errors import SettingsError, UnavailableError
 from opinionstream.stream.connection import explained, verify_connection
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _DAY_MS = 24 * 3600 * 1000
 _BROKER_DEFAULT = -1
+_NO_PARTITION = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -82,3 +85,19 @@ async def size_limits(kafka: KafkaSettings, names: Sequence[str]) -> dict[str, S
         if size := config.get("max.message.bytes"):
             limits[name] = SizeLimit(int(size), config.get("compression.type") == "producer")
     return limits
+
+
+async def verify_write(kafka: KafkaSettings, topic: str) -> None:
+    """Writes nothing: the broker checks the permission before it finds that there is no such partition."""
+    builder = DefaultRecordBatchBuilder(2, 0, 0, producer_id=-1, producer_epoch=-1, base_sequence=-1, batch_size=1024)
+    builder.append(0, None, None, b"", [])
+    request = ProduceRequest(None, 1, 5000, [(topic, [(_NO_PARTITION, bytes(builder.build()))])])
+    client = AIOKafkaClient(**kafka.client_arguments())
+    try:
+        with explained():
+            await client.bootstrap()
+            [(_, [(_, code, *_)])] = (await client.send(client.get_random_node(), request)).topics
+            if errors.for_code(code) is errors.TopicAuthorizationFailedError:
+                raise errors.TopicAuthorizationFailedError(topic)
+    finally:
+        await client.close()

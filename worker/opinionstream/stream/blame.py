@@ -1,0 +1,66 @@
+"""Tells a record that makes analysis fail from an outage, which is nobody's fault and is waited out."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from opinionstream.analysis.pipeline import Pipeline
+from opinionstream.errors import InferenceError, SettingsError, UnavailableError
+from opinionstream.events import EventPair
+from opinionstream.records.record import Record, Unreadable
+from opinionstream.stream.health import Health, pauses
+
+log = logging.getLogger(__name__)
+
+_STRIKES = 5  # failures of a lone record in a row, each followed by a known-good text that succeeds
+
+
+async def analyze_or_blame(
+    records: Sequence[Record], pipeline: Pipeline, health: Health
+) -> Sequence[EventPair | Unreadable]:
+    """One result for each record, however long that takes."""
+    strikes, pause = 0, pauses(first=0.05)
+    with health.watch("inference", patience=None) as report:
+        while True:
+            try:
+                return await pipeline.analyze(records)
+            except SettingsError:
+                raise
+            except Exception as error:  # our own code can fail on a strange text too
+                failure = error
+            if not await wait_for_models(pipeline, health):
+                strikes = 0
+            elif len(records) > 1:  # halving also gets a batch past a server that is short of time or memory
+                break
+            elif isinstance(failure, UnavailableError):
+                report(failure)
+            elif (strikes := strikes + 1) == _STRIKES:
+                return [_blame(records[0], failure)]
+            await asyncio.sleep(next(pause))
+    halves = records[: len(records) // 2], records[len(records) // 2 :]
+    return [result for half in halves for result in await analyze_or_blame(half, pipeline, health)]
+
+
+async def wait_for_models(pipeline: Pipeline, health: Health) -> bool:
+    """Return once a known-good text succeeds. True if it did at the first attempt."""
+    attempts = 0
+
+    async def probe() -> None:
+        nonlocal attempts
+        attempts += 1
+        try:
+            await pipeline.probe()
+        except InferenceError as error:
+            raise UnavailableError(str(error)) from error
+
+    await health.wait_for("inference", probe)
+    return attempts == 1
+
+
+def _blame(record: Record, failure: Exception) -> Unreadable:
+    if isinstance(failure, InferenceError):
+        reason = str(failure)
+    else:  # its message may quote the text
+        reason = f"Analysis failed with {type(failure).__name__}."
+        log.error("%s", reason, exc_info=failure)
+    return Unreadable(code="analysis", reason=reason, source=record.source, origin=record.origin)
