@@ -16,7 +16,7 @@ from opinionstream.records.limits import MAX_WORKBOOK_BYTES, Refusal
 from opinionstream.records.paths import Fields
 from opinionstream.records.payloads import SURROGATE
 from opinionstream.records.settings import ReadSettings
-from opinionstream.records.tables import HEADER_ROWS, as_header, check_columns, records
+from opinionstream.records.tables import check_columns, find_header, records
 
 _log = logging.getLogger(__name__)
 
@@ -42,21 +42,17 @@ def workbook_rows(file: IO[bytes], settings: ReadSettings, source: str) -> Itera
             if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
                 raise InputError(f"{source} unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes: save it as CSV")
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
-            tables = []
-            for sheet in workbook.worksheets:
-                headers = [(as_header(cells, settings), line) for line, cells in islice(_cells(sheet), HEADER_ROWS)]
-                header, line = max(headers, key=lambda found: found[0].rank, default=(None, 0))
-                if header and header.names and sheet.sheet_state == "visible":
-                    tables.append((header, line, sheet))
-            best = max((header for header, _, _ in tables), key=lambda header: header.rank, default=None)
-            for header, line, sheet in tables:
+            visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+            tables = [(header, sheet) for sheet in visible if (header := find_header(_cells(sheet), settings))]
+            best = max((header for header, _ in tables), key=lambda header: header.rank, default=None)
+            for header, sheet in tables:
                 if best and sorted(header.names) == sorted(best.names):
-                    yield from records(header, islice(_cells(sheet), line, None), settings, source)
-                elif header.has_text:
+                    yield from records(header, islice(enumerate(_cells(sheet), 1), header.line, None), settings, source)
+                elif header.text_column is not None:
                     _log.warning("The sheet %r of %s has other columns, and is not read.", sheet.title, source)
 
 
-def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+def _cells(sheet: Any) -> Iterator[list[str]]:
     """Each cell as CSV would hold it, so that both give the same records."""
     from openpyxl.utils.escape import unescape
 
@@ -66,8 +62,8 @@ def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
         return "" if value is None else value.isoformat() if isinstance(value, date) else str(value)
 
     sheet.reset_dimensions()  # some programs write wrong ones, which would hide rows
-    for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield line, [written(value) for value in row]
+    for row in sheet.iter_rows(values_only=True):
+        yield [written(value) for value in row]
 
 
 def import_pyarrow() -> Any:
@@ -91,4 +87,4 @@ def parquet_rows(file: IO[bytes], settings: ReadSettings, source: str) -> Iterat
         batches = parquet.iter_batches(batch_size=256, use_threads=False)
         rows = (row for batch in batches for row in batch.cast(schema).to_pylist())
         for line, row in enumerate(rows, 1):
-            yield line, msgspec.json.decode(msgspec.json.encode(row))
+            yield line, msgspec.to_builtins(row, builtin_types=[bytes])

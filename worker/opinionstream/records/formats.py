@@ -57,9 +57,22 @@ _BLUESKY_POSTS = ("commit.collection==app.bsky.feed.post", "commit.collection==a
 
 # The first that matches is taken.
 FORMATS = (
-    Format("Debezium delete", "op==d&before", id="before.review_id before.record_id before.id", deletes=True),
+    Format(
+        "Debezium delete",
+        "op==d&before",
+        id=" ".join(f"before.{path}" for path in PLAIN.id.split()),
+        time="source.ts_ms ts_ms",
+        deletes=True,
+    ),
+    Format("Kafka Connect tombstone", "schema&payload==null", deletes=True),
     Format("Debezium flattened delete", "__deleted==true", deletes=True),  # or a table's own `deleted` flag
-    Format("X v1.1 delete", "delete.status", id="delete.status.id_str", time="delete.timestamp_ms", deletes=True),
+    Format(
+        "X v1.1 delete",
+        "delete.status",
+        id="delete.status.id_str delete.status.id",
+        time="delete.timestamp_ms",
+        deletes=True,
+    ),
     Format(
         "X v2 delete",
         "delete.tweet drop.tweet",
@@ -67,7 +80,7 @@ FORMATS = (
         time="delete.event_at drop.event_at",
         deletes=True,
     ),
-    Format("Mastodon delete", "event==delete&payload", id="payload", deletes=True),
+    Format("Mastodon delete", "event==delete&payload", id="payload.id payload", deletes=True),
     Format("Trustpilot delete", "eventName==service-review-deleted", deletes=True),
     _BLUESKY._replace(
         marks=" ".join(f"{post}&commit.operation==delete" for post in _BLUESKY_POSTS), time="time_us", deletes=True
@@ -146,15 +159,17 @@ NOTICES = {
 
 
 class Envelope(NamedTuple):
-    """A wrapper around the record's own fields."""
+    """A wrapper around the record's own fields, which may be JSON inside a string."""
 
     marks: str
     content: str
+    holds_text: bool = False  # or a bare text
 
 
-# Opened in this order, each at most once.
+# Opened in this order, each at most once, and only while the message has no text of its own.
 ENVELOPES = (
-    Envelope("schema&payload event==update&payload event==status.update&payload", "payload"),  # Connect, Mastodon
+    Envelope("schema.type==string", "payload", holds_text=True),  # Kafka Connect's lines of a file
+    Envelope("payload", "payload"),  # Kafka Connect, Mastodon's stream
     Envelope("op&after", "after"),  # Debezium
     Envelope("data", "data"),  # X v2, CloudEvents
     Envelope("eventName&eventData", "eventData"),  # Trustpilot

@@ -9,7 +9,8 @@ from opinionstream.records.settings import ReadSettings
 
 ROLES = ("text", "title", "id", "time", "subject", "rating")  # each has an option, `--ROLE-field`
 
-_CACHED_KEYS = 100_000  # characters of names, over all shapes
+_MOST_SHAPES = 1000
+_MOST_CHARACTERS = 1_000_000  # of the names in all cached shapes
 
 
 class _Marks:
@@ -17,7 +18,10 @@ class _Marks:
 
     def __init__(self, marks: str, shape: Shape) -> None:
         alternatives = (
-            [(shape.routes([path]), wanted) for path, _, wanted in (part.partition("==") for part in joined.split("&"))]
+            [
+                (shape.routes([path]), wanted.lower())
+                for path, _, wanted in (part.partition("==") for part in joined.split("&"))
+            ]
             for joined in marks.split()
         )
         self.alternatives = [conditions for conditions in alternatives if all(routes for routes, _ in conditions)]
@@ -35,7 +39,13 @@ class _Marks:
 
 
 def _spells(value: Any, wanted: str) -> bool:
+    if value is None:
+        return wanted == "null"
     return isinstance(value, str | int) and str(value).lower() == wanted
+
+
+def _has_text(fields: Fields, routes: list[Route]) -> bool:
+    return any(isinstance(follow(fields[key], steps), str | None) for key, steps in routes)
 
 
 class Layout:
@@ -49,14 +59,15 @@ class Layout:
             path = settings.path_of(role)
             if path is None:
                 return by_name(role)
-            return shape.routes([f"before.{path}", path] if form.deletes else [path])
+            return shape.routes([f"before.{path}", path, *getattr(form, role).split()] if form.deletes else [path])
 
         chosen = settings.text_field is not None  # then the text is that field alone
         self.format = form
         self.text = routes("text")
         self.full_text = [] if chosen else by_name("full_text")
         self.title = routes("title") if settings.title_field or not chosen else []
-        self.id, self.time, self.rating = routes("id"), routes("time"), routes("rating")
+        self.id, self.rating = routes("id"), routes("rating")
+        self.time = shape.routes(form.time.split()) if form.deletes else routes("time")
         self.id_parts = shape.routes(form.id.split()) if form.id_prefix and not settings.id_field else []
         self.subject = routes("subject") if settings.subject_field or not settings.subject else []
         self.repost_of = by_name("repost_of")
@@ -113,26 +124,29 @@ class Layouts:
     def page(self, value: Any) -> list[Any] | None:
         """The records in a list, or in an API's answer that holds a list of them."""
         if type(value) is not dict:
-            return value if type(value) is list else None
+            return value if type(value) is list and value else None
         plan = self._plan(value)
         for route in plan.pages:
             items = first(value, [route])
-            if type(items) is list and all(type(item) is dict for item in items):
-                if type(first(value, plan.plain.text)) is str:
+            if type(items) is list and items and all(type(item) is dict for item in items):
+                if _has_text(value, plan.plain.text):
                     return None
-                shared = {"includes": value["includes"]} if "includes" in value else {}  # X's reposted originals
+                # What the page says of all its records: their subject, and the originals of X's reposts.
+                shared = {key: value[key] for key, _ in [*plan.plain.subject, ("includes", ())] if key in value}
                 return [{**shared, **item} for item in items]
         return None
 
-    @staticmethod
-    def _next_envelope(fields: Fields, plan: _Plan, after: int) -> tuple[int, Fields] | None:
+    def _next_envelope(self, fields: Fields, plan: _Plan, after: int) -> tuple[int, Fields] | None:
+        if _has_text(fields, [route for route in plan.plain.text if not route[1]]):
+            return None
         for number, marks, routes in plan.envelopes:
             if number > after and marks.met_by(fields):
                 content = first(fields, routes)
-                if type(content) is str and content.startswith("{") and ENVELOPES[number].content != "data":
-                    content = parse(content)  # Mastodon and Debezium for MongoDB send JSON inside a string
-                is_own_field = ENVELOPES[number].content == "data" and type(first(fields, plan.plain.text)) is str
-                if type(content) is dict and not is_own_field:
+                if type(content) is str and content.startswith("{"):
+                    content = parse(content)
+                elif type(content) is str and ENVELOPES[number].holds_text:
+                    content = {self._settings.text_field or "text": content}
+                if type(content) is dict:
                     return number, content
         return None
 
@@ -141,7 +155,7 @@ class Layouts:
         plan = self._plans.get(keys)
         if plan is None:
             plan = _Plan(Shape(keys), self._settings)
-            if self._cached > _CACHED_KEYS:
+            if len(self._plans) == _MOST_SHAPES or self._cached > _MOST_CHARACTERS:
                 self._plans.clear()
                 self._cached = 0
             self._plans[keys] = plan

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from opinionstream.records.formats import PLAIN
 from opinionstream.records.layouts import ROLES, Layout, Layouts
 from opinionstream.records.limits import MAX_ATTRIBUTE_BYTES, MAX_TEXT_CHARACTERS, Refusal, too_large
 from opinionstream.records.paths import MISSING, Fields, Route, describe, first, follow
@@ -41,6 +42,8 @@ class Mapper:
     def read(self, value: Any, source: str, origin: Origin) -> Record | Deletion | PassedOver:
         """Raises Refusal. A deletion's id is empty if the message has none."""
         if type(value) is not dict:
+            if value == []:
+                return PassedOver("keep-alive")
             if type(value) is not str:
                 raise Refusal("not-a-record", f"the message is {_kind(value)}, not an object or a text")
             if value.strip() in _KEEP_ALIVES:
@@ -56,7 +59,7 @@ class Mapper:
             if self._unseen:
                 self._warn_of_absent_fields(fields, layout)
             return self._record(fields, layout, body, source, origin)
-        if kind := self.layouts.notice(fields):
+        if layout.format is PLAIN and (kind := self.layouts.notice(fields)):
             return PassedOver(kind)
         if body is not MISSING:
             reason = f"the text is {_kind(body)}, not a string. Choose --text-field from: {describe(fields)}"
@@ -72,7 +75,7 @@ class Mapper:
             fields, layout = self.layouts.open(value)
         except Refusal:
             return frozenset()
-        for route in layout.time:
+        for route in [] if layout.format.deletes else layout.time:
             written = first(fields, [route])
             if (orders := possible_orders(written)) or as_time(written, None):
                 return orders

@@ -82,7 +82,7 @@ def describe(fields: Fields, most: int = 30) -> str:
     for prefix, holder in pending:
         for key, value in holder.items():
             if type(value) is dict and value:
-                pending.append((f"{prefix}{key[:40]}.", value))
+                pending.append((f"{prefix}{key[:40]}."[:80], value))
             elif len(paths) == most:
                 return ", ".join([*paths, "..."])
             else:

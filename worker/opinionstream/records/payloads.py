@@ -13,7 +13,7 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _decode = msgspec.json.Decoder().decode
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # JSON that is broken or cut at either end, and the fences and comments that come with pasted JSON.
-_JSON_START = re.compile(r'\{|\[\s*+(?:[{\["\]]|[-\d.,\s]*+$)|```|//|[\]}][\s,]*+$')
+_JSON_START = re.compile(r'\{|\[\s*+(?:[{\["\]]|[-\d.,\s]*+$)|```|//|[\]}][\s,]*+$|"\w++": ?["\d]')
 _JSON_KEY = re.compile(r'"\w++"\s*+:\s*+(?:["\[{\d]|null|true|false)')
 
 

@@ -55,7 +55,7 @@ class Source:
                 raw: Any = stack.enter_context(self._path.open("rb", buffering=0))
             else:  # Python aborts at exit if a thread still waits inside sys.stdin's own buffer
                 raw = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-            stream = io.BufferedReader(_Counted(raw, count), HEAD_BYTES)
+            stream = io.BufferedReader(cast(Any, _Counted(raw, count)), HEAD_BYTES)
             if stream.peek().startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(cast(Any, gzip.GzipFile(fileobj=stream)), HEAD_BYTES)
             yield stream

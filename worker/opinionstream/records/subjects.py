@@ -13,8 +13,8 @@ from opinionstream.errors import SettingsError
 
 _Words = tuple[str, ...]
 
-_ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w.])[\w.]++@\w++\.\S+")  # links and e-mail addresses name nothing
-_WORD = re.compile(r"(?<!\w)[@#$]?\w++\+*+")
+_ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w.@])\w[\w.]*+@\w++\.\S+")  # links and e-mail name nothing
+_WORD = re.compile(r"(?<!\w)[@#$]?\w++(?:\++(?!\w))?")
 _LEADING_HANDLES = re.compile(r"[\s.\"“]*+((?:@[\w.@-]++[\s,:]*+)++)")
 
 
@@ -27,7 +27,7 @@ class Subjects:
             for name in (subject, *names):
                 if (words := _words(name)) and listed.setdefault(words, subject) != subject:
                     raise SettingsError(f"--subjects gives {name!r} to both {listed[words]!r} and {subject!r}")
-        tags = {
+        tags: dict[_Words, str] = {
             (sign + "".join(words),): subject
             for words, subject in listed.items()
             for sign in "@#"

@@ -17,11 +17,11 @@ from opinionstream.records.sources import check
 
 Cells = Sequence[str]
 
-HEADER_ROWS = 30  # how far down a header is looked for
-
+_HEADER_ROWS = 30  # how far down a header is looked for
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # a table of one column leaves its commas unquoted
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_NO_RECORD = re.compile(r"[\s-]*+(?:(?:totals?|sum|average):?\s.*)?", re.IGNORECASE | re.DOTALL)
 _NAME = re.compile(r"[^!?]{0,60}(?<![.,])")
 _KNOWN = {
     role: " ".join(getattr(form, role) for form in (PLAIN, *FORMATS) if not form.deletes).split()
@@ -30,29 +30,44 @@ _KNOWN = {
 
 
 class Header(NamedTuple):
-    """A row, and how much it looks like the header. The best of a table's first rows is taken."""
-
-    roles: int  # how many parts of a record it has a name for
-    has_text: bool
+    line: int
     names: Cells
+    roles: int  # how many parts of a record it has a name for
+    text_column: int | None
 
     @property
     def rank(self) -> tuple[int, bool, int]:
-        return self.roles, self.has_text, sum(map(bool, self.names)) if self.roles else min(len(self.names), 2)
+        return self.roles, self.text_column is not None, min(len(self.names), 2)
 
 
-def as_header(cells: Cells, settings: ReadSettings) -> Header:
+def find_header(rows: Iterable[Cells], settings: ReadSettings) -> Header | None:
+    """Of a table's first rows, the one with the most names that a record's columns have."""
+    headers: list[Header] = []
+    widest = 0
+    for line, cells in enumerate(islice(rows, _HEADER_ROWS), 1):
+        header = _as_header(line, cells, settings)
+        width = sum(map(bool, header.names))
+        # Only titles stand above a header, and they are narrower. So a data cell that says "review" makes no header.
+        could_be = (width > widest or widest == 1 or header.roles > 2) and not any(map(str.isdecimal, header.names))
+        if width and (could_be or not headers):
+            headers.append(header)
+        widest = max(widest, width)
+    return max(headers, key=lambda header: header.rank, default=None)
+
+
+def _as_header(line: int, cells: Cells, settings: ReadSettings) -> Header:
     names = [cell.strip() for cell in cells]
     while names and not names[-1]:
         names.pop()
     shape = Shape(name for name in names if name)
 
-    def has(role: str, *paths: str) -> bool:
+    def column(role: str, *paths: str) -> int | None:
         chosen = settings.path_of(role)
-        return any(not steps for _, steps in shape.routes([chosen] if chosen else [*_KNOWN[role], *paths]))
+        routes = shape.routes([chosen] if chosen else [*_KNOWN[role], *paths])
+        return next((names.index(name) for name, steps in routes if not steps), None)
 
-    has_text = has("text", *_KNOWN["full_text"])
-    return Header(has_text + sum(map(has, ROLES[1:])), has_text, names)
+    columns = [column("text", *_KNOWN["full_text"]), *map(column, ROLES[1:])]
+    return Header(line, names, len(columns) - columns.count(None), columns[0])
 
 
 def check_columns(names: Cells, settings: ReadSettings, source: str) -> None:
@@ -67,9 +82,9 @@ def check_columns(names: Cells, settings: ReadSettings, source: str) -> None:
 def records(
     header: Header, rows: Iterable[tuple[int, Cells | Refusal]], settings: ReadSettings, source: str
 ) -> Iterator[tuple[int, Fields | Refusal]]:
-    """The rows below a header, by column name. Empty rows and repeats of the header are none."""
+    """The rows below a header, by column name. Empty rows, totals and repeats of the header are none."""
     check_columns(header.names, settings, source)
-    if not header.has_text:
+    if header.text_column is None:
         raise InputError(f"{source} has no text column. Choose --text-field from: {_listed(header.names)}")
     width = len(header.names)
     columns = {name: number for number, name in reversed(list(enumerate(header.names))) if name}
@@ -77,9 +92,13 @@ def records(
     for line, cells in rows:
         if isinstance(cells, Refusal):
             yield line, cells
-        elif "".join(cells).strip() and not (cells[0].strip() == names[0] and list(cells[:width]) == names):
-            padded = [*cells, *[""] * (width - len(cells))]
-            yield line, {name: padded[number] for name, number in columns.items()}
+            continue
+        row = [*cells[:width], *[""] * (width - len(cells))]
+        text = row[header.text_column].strip()
+        if not text and _NO_RECORD.fullmatch(" ".join(row)):
+            continue
+        if text != names[header.text_column] or [cell.strip() for cell in row] != names or width == 1:
+            yield line, {name: row[number] for name, number in columns.items()}
 
 
 def _listed(names: Cells) -> str:
@@ -88,32 +107,35 @@ def _listed(names: Cells) -> str:
 
 class Delimited(NamedTuple):
     header: Header
-    line: int
     separator: str
     is_padded: bool  # a space follows each separator
     is_evident: bool  # it would pass for a table whatever the file's name
 
     @classmethod
     def find(cls, head: str, settings: ReadSettings) -> "Delimited | None":
-        """The separator and the header are found together, by the names that a record's columns have."""
-        first_lines = [line[0] for line in islice(_LINE.finditer(head), HEADER_ROWS)]
+        """The separator is the one that gives the best header."""
+        first_lines = [line[0] for line in islice(_LINE.finditer(head), _HEADER_ROWS)]
         tables = []
-        for number, line in enumerate(first_lines, 1):
-            for separator in [separator for separator in _SEPARATORS if separator in line] or [_NO_SEPARATOR]:
-                header = as_header(_split(line, separator), settings)
-                if header.names:
-                    are_names = len(header.names) > 1 and all(map(_NAME.fullmatch, header.names))
-                    below = next(csv.reader(first_lines[number:], delimiter=separator), header.names)
-                    is_known = header.roles > (separator + " " in line) and (number == 1 or header.roles > 1)
-                    is_evident = are_names and is_known and len(below) >= len(header.names)
-                    is_padded = line.count(separator) == line.count(separator + " ") > 0
-                    tables.append(cls(header, number, separator, is_padded, is_evident))
-        return max(tables, key=lambda table: table.header.rank, default=None)
+        for separator in _SEPARATORS:
+            if header := find_header((_split(line, separator) for line in first_lines), settings):
+                line = first_lines[header.line - 1]
+                is_padded = line.count(separator) == line.count(separator + " ") > 0
+                below = next(csv.reader(first_lines[header.line :], delimiter=separator), header.names)
+                # Prose has commas too, and may have a word such as "app" between two of them.
+                is_known = header.roles > 1 or (header.roles == header.line == 1 and not is_padded)
+                is_evident = (
+                    is_known
+                    and (header.text_column is not None or len(header.names) > 1)
+                    and all(map(_NAME.fullmatch, header.names))
+                    and len(below) >= len(header.names)
+                )
+                tables.append(cls(header, separator if separator in line else _NO_SEPARATOR, is_padded, is_evident))
+        return max(tables, key=lambda table: (table.header.rank, table.separator != _NO_SEPARATOR), default=None)
 
     def rows(self, lines: Iterator[tuple[int, str]], source: str) -> Iterator[tuple[int, Cells | Refusal]]:
         """After a stray quote, reading goes on from the next line, so that it does not swallow the rows below."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
-        feed = _Feed(islice(lines, self.line, None))
+        feed = _Feed(islice(lines, self.header.line, None))
         reader = csv.reader(feed, delimiter=self.separator, skipinitialspace=self.is_padded, strict=True)
         width = len(self.header.names)
         while True:
@@ -132,7 +154,8 @@ class Delimited(NamedTuple):
                 check("".join(line for _, line in feed.taken))
                 if cells is None:
                     raise Refusal("bad-row", "the row has a quote that is not closed")
-                if len(cells) > width and "".join(cells[width:]).strip():
+                is_cut = len(cells) <= (self.header.text_column or 0) and "".join(cells).strip()
+                if is_cut or "".join(cells[width:]).strip():
                     reason = (
                         f"the row has {len(cells)} cells and the header {width}: quote a text that holds a separator"
                     )
