@@ -3,9 +3,9 @@ kind: Deployment
 metadata:
   name: triton
 spec:
-  # A new pod needs a GPU of its own. Without a spare one, an old pod has to go first, and the workers wait.
+  # An old pod serves until a new one is ready, which takes a spare GPU. If you have none, swap the two numbers.
   strategy:
-    rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   progressDeadlineSeconds: 1800 # NVIDIA's image takes minutes to pull
   selector:
     matchLabels: {app.kubernetes.io/name: triton}

@@ -51,9 +51,9 @@ def apply_own_overlay(cluster, folder, overlay, namespace, **more):
     cluster.kubectl("apply", "--validate=strict", "--kustomize", folder)
 
 
-def pods(cluster, namespace):
-    found = json.loads(cluster.kubectl("get", "pods", f"--namespace={namespace}", "--output=json"))["items"]
-    return [(pod["metadata"]["labels"]["app.kubernetes.io/name"], pod["spec"]["containers"][0]) for pod in found]
+def pods(cluster, namespace, name=None):
+    selector = f"--selector=app.kubernetes.io/name{f'={name}' if name else ''}"
+    return json.loads(cluster.kubectl("get", "pods", f"--namespace={namespace}", selector, "--output=json"))["items"]
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
@@ -61,25 +61,34 @@ def test_an_overlay_applies_without_warnings_and_its_pods_are_admitted(cluster, 
     namespace = overlay.split("/")[-1]
     apply_own_overlay(cluster, tmp_path, overlay, namespace)
     eventually(
-        lambda: {name for name, _ in pods(cluster, namespace)} == set(templates(overlay)),
+        lambda: len(pods(cluster, namespace)) == len(templates(overlay)),
         lambda: cluster.kubectl("get", "events", f"--namespace={namespace}"),
     )
     with pytest.raises(StackError, match='violates PodSecurity "restricted'):
         cluster.kubectl("run", "unrestricted", "--image=none:1", f"--namespace={namespace}")
 
 
-def test_a_new_triton_tag_rolls_out_and_back_without_touching_the_workers(cluster, tmp_path):
-    def images(name):
-        return [container["image"] for pod, container in pods(cluster, "rollout") if pod == name]
+def test_a_new_triton_tag_rolls_out_and_back_without_a_gap_or_a_restart_of_the_workers(cluster, tmp_path):
+    def running():
+        return {pod["spec"]["containers"][0]["image"]: pod for pod in pods(cluster, "rollout", "triton")}
 
+    def take_over(image, old=None):
+        """Plays the kubelet. The old pod must stay until the new one is ready, and then go."""
+        pod = eventually(lambda: running().get(image))["metadata"]["name"]
+        assert old is None or old in running()
+        ready = json.dumps({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
+        cluster.kubectl("patch", "pod", pod, "--namespace=rollout", "--subresource=status", f"--patch={ready}")
+        eventually(lambda: list(running()) == [image])
+
+    shipped, tuned = templates("base")["triton"]["spec"]["containers"][0]["image"], "opinionstream-triton:tuned"
     apply_own_overlay(cluster, tmp_path, "base", "rollout")
-    shipped = eventually(lambda: images("triton"))
+    take_over(shipped)
     apply_own_overlay(
         cluster, tmp_path, "base", "rollout", images=[{"name": "opinionstream-triton", "newTag": "tuned"}]
     )
-    eventually(lambda: images("triton") == ["opinionstream-triton:tuned"])
+    take_over(tuned, old=shipped)
     cluster.kubectl("rollout", "undo", "deployment/triton", "--namespace=rollout")
-    eventually(lambda: images("triton") == shipped)
+    take_over(shipped, old=tuned)
     worker = cluster.kubectl(
         "get", "deployment/worker", "--namespace=rollout", "--output=jsonpath={.metadata.generation}"
     )

@@ -134,6 +134,7 @@ class _Cursor:
     def __init__(self, consumer: AIOKafkaConsumer, stored: Sequence[Position]) -> None:
         self._consumer = consumer
         self._stored = {TopicPartition(one.topic, one.partition): one for one in stored}
+        self._opened = int(time.time())
         self._starts: dict[TopicPartition, int] = {}
         self._to_verify: dict[TopicPartition, Position] = {}
         self._cut: set[TopicPartition] = set()  # those that have dropped messages which were never stored
@@ -167,7 +168,7 @@ class _Cursor:
                 kept.append(message)
                 if partition in self._cut:
                     self._cut.remove(partition)
-                    missed_until = max(missed_until or 0, message.timestamp // 1000)
+                    missed_until = max(missed_until or 0, min(message.timestamp // 1000, self._opened))
         return kept, missed_until
 
     def _rewind(self, partition: TopicPartition, wanted: int) -> None:

@@ -19,8 +19,8 @@ _STEPS = (60, 300, 900, _HOUR, 3 * _HOUR, 6 * _HOUR, DAY, 7 * DAY, 28 * DAY, 91 
 _MOST_STEPS = 100
 _MONDAY = 4 * DAY  # 1970 began on a Thursday
 _RECORDS_TO_COMPARE = 200
-_SUMS = """count(*), sum(sign), sum(sign * sign),
-    count(rating), coalesce(sum(rating), 0), coalesce(sum(rating * rating), 0)"""
+SIGN_SUMS = "count(*), sum(sign), sum(sign * sign)"
+_RATED_SUMS = f"{SIGN_SUMS}, count(rating), coalesce(sum(rating), 0), coalesce(sum(rating * rating), 0)"
 
 
 class Scope:
@@ -97,13 +97,20 @@ class Scope:
         return self.db.execute(query.replace("{}", where.sql), [*where.values, *values]).fetchall()
 
     def total(self, table: str, where: Where) -> Tally:
-        return _tally(self.rows(f"SELECT {_SUMS} FROM {table} WHERE {{}}", counted(table, where))[0])
+        return _tally(self.rows(f"SELECT {_RATED_SUMS} FROM {table} WHERE {{}}", counted(table, where))[0])
 
     def tallies(
-        self, table: str, column: str, where: Where, *, limit: int = 10_000, among: Sequence[object] | None = None
+        self,
+        table: str,
+        column: str,
+        where: Where,
+        *,
+        limit: int = 10_000,
+        among: Sequence[object] | None = None,
+        rated: bool = False,
     ) -> dict[Any, Tally]:
         """The largest groups first."""
-        query = f"SELECT {column} AS name, {_SUMS} FROM {table} WHERE {{}} GROUP BY ALL"
+        query = f"SELECT {column} AS name, {_RATED_SUMS if rated else SIGN_SUMS} FROM {table} WHERE {{}} GROUP BY ALL"
         order = f"ORDER BY 2 DESC, 1 LIMIT {limit}"
         if among is None:
             rows = self.rows(f"{query} {order}", counted(table, where))
@@ -114,9 +121,9 @@ class Scope:
             rows = self.rows(query, counted(table, where), tables.as_json(among))
         return {name: _tally(sums) for name, *sums in rows}
 
-    def theme_tallies(self, limit: int) -> dict[str, Tally]:
+    def theme_tallies(self, limit: int, *, rated: bool = False) -> dict[str, Tally]:
         """The most mentioned themes. A word that is some subject's name is none."""
-        found = self.tallies("votes", "theme", self.where, limit=limit + 20)
+        found = self.tallies("votes", "theme", self.where, limit=limit + 20, rated=rated)
         subjects = self.rows("SELECT subject FROM facts WHERE subject IS NOT NULL GROUP BY ALL LIMIT 1000", Where())
         brands = {brand_key(subject) for (subject,) in subjects}
         names = [name for name in found if name in self.themes.names or brand_key(name) not in brands]

@@ -6,6 +6,7 @@ Faust runs the agent and the timers, but its own Kafka clients and web server st
 
 import asyncio
 import functools
+import logging
 import tempfile
 import time
 from collections.abc import AsyncIterable, Awaitable, Callable
@@ -27,6 +28,8 @@ Job = Callable[..., Awaitable[None]]
 
 
 class _App(faust.App):  # type: ignore[misc]
+    logger = logging.getLogger("faust.app")
+
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
         enable_kafka = False
         enable_web = False

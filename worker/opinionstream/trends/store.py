@@ -189,6 +189,7 @@ class Store:
             try:
                 db.execute(f'BEGIN; COPY FROM DATABASE "{source}" TO "copy/backup"; COMMIT')
             finally:
+                db.close()  # ends the transaction, if the copy failed
                 self._root.cursor().execute('DETACH "copy/backup"')
 
     def _replace(self, db: Connection, dropped: Sequence[Row], added: Sequence[Row], *, publish: bool) -> None:

@@ -14,8 +14,9 @@ LOOK_BACK_DAYS = BASELINE_DAYS + 1
 _STRONG = (4.6, 2.0)
 _WEAK = (2.3, 1.5)
 _FEWEST = 5
-_FIRST_WINDOWS = 4  # of history, without which nothing is judged
-_QUIET_SHARE = 0.1
+_QUIET_SHARE = 0.1  # of the present volume; a day with less was an outage, or before the data began
+_SLOWEST = 0.6  # pace of a quiet day
+_STEADY_VOLUME = 100  # records; added to each side of a ratio of volumes, so that small ones do not swing it
 
 
 class Verdict(NamedTuple):
@@ -35,7 +36,8 @@ def judge(counts: Counts, volume: Counts, per_day: int) -> Verdict:
     busiest = np.maximum.accumulate(_shift(_trailing(counts, 3) / 3, 2), axis=1)
     expected = np.where(young, busiest + 0.5, expected)
     samples = np.where(young, 3, samples)
-    known = np.cumsum(np.cumsum(volume, axis=1) > 0, axis=1) > _FIRST_WINDOWS
+    # Before half a day has been seen, any morning would look like a surge.
+    known = np.cumsum(np.cumsum(volume, axis=1) > 0, axis=1) > np.clip(per_day // 2, 4, 12)
     noise = spread * (1 + 1 / samples)  # the baseline is an estimate too
 
     def passes(observed: Counts, usual: Counts, bar: tuple[float, float]) -> NDArray[np.bool_]:
@@ -52,31 +54,41 @@ def judge(counts: Counts, volume: Counts, per_day: int) -> Verdict:
 
 def _same_time_of_day(counts: Counts, volume: Counts, per_day: int) -> tuple[Counts, Counts, Counts]:
     """The mean of earlier days, the number of windows that it rests on, and their variance relative to Poisson's."""
-    lags = [day * per_day for day in range(1, BASELINE_DAYS + 1)]
+
+    def earlier(values: Counts) -> Counts:  # (days, series, windows)
+        return np.stack([_shift(values, day * per_day) for day in range(1, BASELINE_DAYS + 1)])
+
+    def median(values: Counts) -> Counts:
+        middle: Counts = np.take_along_axis(np.sort(np.where(valid, values, np.inf), axis=0), days[None] // 2, axis=0)
+        return np.where(days > 0, middle[0], 1)
+
+    # A day counts only if records were arriving on both sides of that time.
     half = max(1, per_day // 2)
     around = np.minimum(_trailing(volume, half), _trailing(volume[:, ::-1], half)[:, ::-1])
-    around = np.where(np.cumsum(volume, axis=1) > 0, around + 1, 0)  # 0 before the first record
-    bar = _QUIET_SHARE * _shift(_trailing(volume, 2 * half), 2) / 2
-    past = np.stack([_shift(counts, lag) for lag in lags])  # (days, series, windows)
-    valid = np.stack([_shift(around, lag) > bar for lag in lags])
+    around = np.where(np.cumsum(volume, axis=1) > 0, around + 1, 0)
+    valid = earlier(around) > _QUIET_SHARE * _shift(_trailing(volume, 2 * half), 2) / 2
     days = valid.sum(axis=0)
 
+    # Less is expected of a quiet day, such as a Sunday. More is never expected of a busy one: it may be an outage.
+    busy = _trailing(volume, 2) + _STEADY_VOLUME
+    typical = median(earlier(busy))
+    pace, past_pace = np.clip(busy / typical, _SLOWEST, 1), np.clip(earlier(busy) / typical, _SLOWEST, 1)
+
     # An earlier incident must not become the norm, so each day is held to about twice the median.
-    ordered = np.sort(np.where(valid, past, np.inf), axis=0)
-    median = np.take_along_axis(ordered, (days // 2)[None], axis=0)
-    past = np.where(valid, np.minimum(past, 2 * median + 3), 0)
+    past = earlier(counts) / past_pace
+    past = np.where(valid, np.minimum(past, 2 * median(past) + 3), 0)
     total = past.sum(axis=0)
     mean = total / np.maximum(days, 1)
-    squares = (np.where(valid, past - mean, 0) ** 2).sum(axis=0)
+    squares = (np.where(valid, past - mean, 0) ** 2 * past_pace).sum(axis=0)
     stretch = max(per_day, BASELINE_DAYS)
     spread = np.maximum(1, _trailing(squares, stretch) / (_trailing(mean * np.maximum(days - 1, 0), stretch) + 1))
 
+    own, samples = (total + 0.5) / np.maximum(days, 1), days.astype(np.float64)
     if per_day < 12:  # windows this long differ too much from their neighbours to borrow from them
-        return (total + 0.5) / np.maximum(days, 1), days.astype(np.float64), spread
+        return pace * own, samples, spread
     # A low estimate is what raises false alarms, so the neighbouring times of day may lift it.
-    own = (total + 0.5) / np.maximum(days, 1)
-    near = (_with_neighbours(total) + 0.5) / np.maximum(_with_neighbours(days.astype(np.float64)), 1)
-    return np.maximum(own, near), 3.0 * days, spread
+    near = (_with_neighbours(total) + 0.5) / np.maximum(_with_neighbours(samples), 1)
+    return pace * np.maximum(own, near), 2 * samples, spread
 
 
 def _shift(values: Counts, by: int) -> Counts:

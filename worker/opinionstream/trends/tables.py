@@ -20,7 +20,7 @@ def insert(db: Connection, table: str, rows: Sequence[object]) -> None:
         columns = db.execute(f"DESCRIBE {table}").fetchall()
         _structures[table] = as_json([{name: kind for name, kind, *_ in columns}])
     db.execute(
-        f"INSERT INTO {table} SELECT unnest(from_json_strict(?, ?), max_depth := 2)",
+        f"INSERT INTO {table} SELECT unnest(from_json(?, ?), max_depth := 2)",
         [as_json(rows), _structures[table]],
     )
 

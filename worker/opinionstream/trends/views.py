@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from opinionstream.trends import incidents
 from opinionstream.trends.figures import Figures, Tally, movement, net_change, rating_effect
-from opinionstream.trends.scope import Scope, counted, from_sums
+from opinionstream.trends.scope import SIGN_SUMS, Scope, counted, from_sums
 from opinionstream.trends.selection import Where
 from opinionstream.trends.tallies import read_tags
 from opinionstream.trends.themes import NO_ASPECT
@@ -14,7 +14,6 @@ _TOP = 8
 _SUBJECTS = 12
 _LINES = 6
 _OPTIONS = 300
-_SIGNS = "count(*), sum(sign), sum(sign * sign)"
 
 
 def overview(scope: Scope, window: int) -> Figures:
@@ -78,19 +77,20 @@ def theme(scope: Scope, name: str) -> Figures:
 
 
 def comparison(scope: Scope, limit: int) -> Figures:
-    subjects = scope.tallies("facts", "subject", scope.where, limit=max(_SUBJECTS, len(scope.selection.subjects)) + 1)
-    more = len(subjects) > max(_SUBJECTS, len(scope.selection.subjects))
+    most = max(_SUBJECTS, len(scope.selection.subjects))
+    subjects = scope.tallies("facts", "subject", scope.where, limit=most + 1)
+    more = len(subjects) > most
     if more:
         subjects.popitem()
     ranked = scope.theme_tallies(limit)
     where = scope.where.also(f"theme IN ({', '.join('?' * len(ranked)) or 'NULL'})", *ranked)
     if more:
         where = where.any_of("subject IS NOT DISTINCT FROM ?", list(subjects))
-    rows = scope.rows(f"SELECT theme, subject, {_SIGNS} FROM votes WHERE {{}} GROUP BY ALL", where)
+    rows = scope.rows(f"SELECT theme, subject, {SIGN_SUMS} FROM votes WHERE {{}} GROUP BY ALL", where)
     cells = {(name, subject): from_sums(*sums) for name, subject, *sums in rows}
     return {
         **scope.header(),
-        "subjects": [{"subject": name, **tally.figures(), "rating": tally.rating} for name, tally in subjects.items()],
+        "subjects": [{"subject": name, **tally.figures()} for name, tally in subjects.items()],
         "more": more,
         "themes": list(ranked),
         "cells": [
@@ -133,7 +133,7 @@ def _periods(scope: Scope, total: Tally) -> tuple[Tally, Tally]:
 
 
 def _themes(scope: Scope, total: Tally, periods: tuple[Tally, Tally], limit: int) -> list[Figures]:
-    ranked = scope.theme_tallies(limit)
+    ranked = scope.theme_tallies(limit, rated=total.rated > 0)
     later: dict[str, Tally] = {}
     earlier: dict[str, Tally] = {}
     if scope.halves is not None:
@@ -171,7 +171,7 @@ def _worst_subject(scope: Scope, name: str) -> Figures:
 def _timeline(scope: Scope, table: str, where: Where) -> tuple[list[Figures], int]:
     """Each step's figures, and the opinions that have no time."""
     opinions = "sum(opinion::TINYINT)" if table == "facts" else "0"
-    query = f"SELECT {scope.step_number}, {opinions}, {_SIGNS} FROM {table} WHERE {{}} GROUP BY 1"
+    query = f"SELECT {scope.step_number}, {opinions}, {SIGN_SUMS} FROM {table} WHERE {{}} GROUP BY 1"
     found = {number: (count, from_sums(*sums)) for number, count, *sums in scope.rows(query, counted(table, where))}
     timeline = []
     for number, start in enumerate(scope.steps()):

@@ -3,10 +3,12 @@
 import asyncio
 import dataclasses
 import functools
+import os
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 from aiohttp import web
@@ -139,15 +141,18 @@ class _Site:
         beside = self._store.path.parent if self._store.path else None  # /tmp may be too small
         async with self._backing_up:
             with tempfile.TemporaryDirectory(prefix=".backup-", dir=beside) as folder:
-                copy = Path(folder, "backup.duckdb")
-                await self._store.reading(lambda _: self._store.backup(copy))
+                file = await self._store.reading(lambda _: self._copy(Path(folder, "backup.duckdb")))
                 response = web.StreamResponse(headers=_download("opinionstream.duckdb", "application/octet-stream"))
-                response.content_length = copy.stat().st_size
-                await response.prepare(request)
-                with copy.open("rb") as file:
+                with file:
+                    response.content_length = os.fstat(file.fileno()).st_size  # so that a cut download shows
+                    await response.prepare(request)
                     while chunk := await asyncio.to_thread(file.read, 2**20):
                         await response.write(chunk)
         return response
+
+    def _copy(self, target: Path) -> BinaryIO:
+        self._store.backup(target)
+        return target.open("rb")
 
     def _summary(self) -> bytes:
         store, activity = self._store, self._activity

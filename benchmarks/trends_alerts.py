@@ -1,0 +1,91 @@
+"""Measures the alerts on simulated hourly streams with daily cycles. The result does not depend on the machine.
+
+python -m benchmarks.trends_alerts
+"""
+
+from dataclasses import dataclass
+
+import click
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from opinionstream.trends.surges import LOOK_BACK_DAYS, judge
+
+_THEMES = 200
+_HOURS = 24
+_START = LOOK_BACK_DAYS * _HOURS
+_WEEK = 7 * _HOURS
+_QUIET = 6  # windows after which a rise is another incident
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    swing: float = 0.6  # the busiest hour is 1 + swing times the mean, and the quietest 1 - swing
+    own_phases: bool = False  # each theme peaks at its own time of day
+    weekend: float = 1.0
+    burstiness: float = 0.0  # standard deviation of each window's rate, relative to its mean
+
+    def rates(self, rng: np.random.Generator, levels: NDArray[np.float64], hours: int) -> NDArray[np.float64]:
+        hour = np.arange(hours) + rng.integers(_WEEK)
+        phase = rng.random((len(levels), 1)) * self.own_phases
+        daily = 1 + self.swing * np.sin(2 * np.pi * (hour / _HOURS + phase))
+        rates: NDArray[np.float64] = levels[:, None] * daily * np.where(hour % _WEEK >= 5 * _HOURS, self.weekend, 1)
+        return rates
+
+    def alarms(self, rng: np.random.Generator, rates: NDArray[np.float64], rise: ArrayLike = 1) -> NDArray[np.bool_]:
+        """Each theme is a trial of its own, in which it alone rises. Half of all records are complaints."""
+        usual = rng.poisson(2 * rates.sum(axis=0) - rates)
+        rates = rates * np.asarray(rise)
+        if self.burstiness:
+            rates = rates * rng.gamma(self.burstiness**-2, self.burstiness**2, rates.shape)
+        counts = rng.poisson(rates).astype(np.float64)
+        return judge(counts, usual + counts, _HOURS).strong
+
+
+STREAMS = (
+    Stream("daily cycle, 4 to 1"),
+    Stream("daily cycle, 19 to 1, peaks differ by theme", swing=0.9, own_phases=True),
+    Stream("daily cycle, weekends at 60%", weekend=0.6),
+    Stream("daily cycle, bursty by 20%", burstiness=0.2),
+)
+
+
+def caught(stream: Stream, rounds: int, *, at_the_time: bool) -> float:
+    """The share of triplings caught in two windows, of a theme at 20 a window: when it triples, or on average."""
+    rng = np.random.default_rng(1)
+    hits = []
+    for _ in range(rounds):
+        rates = stream.rates(rng, np.full(_THEMES, 20.0), _START + _HOURS + 2)
+        rows, onsets = np.arange(_THEMES), _START + rng.integers(_HOURS, size=_THEMES)
+        if at_the_time:
+            rates *= 20 / rates[rows, onsets][:, None]
+        alarms = stream.alarms(rng, rates, np.where(np.arange(rates.shape[1]) >= onsets[:, None], 3, 1))
+        hits.append(alarms[rows, onsets] | alarms[rows, onsets + 1])
+    return float(np.mean(hits))
+
+
+def false_alarms(stream: Stream, weeks: int, *, from_empty: bool = False) -> float:
+    """Incidents a week over 200 themes, half of them at 20 a window and the rest between 0.5 and 200."""
+    rng = np.random.default_rng(2)
+    start, total = (0 if from_empty else _START), 0
+    for _ in range(weeks):
+        levels = np.concatenate([np.full(_THEMES // 2, 20.0), np.geomspace(0.5, 200, _THEMES // 2)])
+        for row in stream.alarms(rng, stream.rates(rng, levels, start + _WEEK))[:, start:]:
+            total += int((np.diff(np.flatnonzero(row), prepend=-_WEEK) > _QUIET).sum())
+    return total / weeks
+
+
+@click.command()
+@click.option("--weeks", default=100, show_default=True)
+def main(weeks: int) -> None:
+    click.echo("| Stream | Caught: 20 at the time | Caught: 20 on average | False alarms a week | In the first week |")
+    click.echo("|---|---|---|---|---|")
+    for stream in STREAMS:
+        shares = [f"{caught(stream, 10, at_the_time=at_the_time):.1%}" for at_the_time in (True, False)]
+        rates = [f"{false_alarms(stream, weeks, from_empty=first):.2f}" for first in (False, True)]
+        click.echo(f"| {' | '.join([stream.name, *shares, *rates])} |")
+
+
+if __name__ == "__main__":
+    main()

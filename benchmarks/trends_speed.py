@@ -1,0 +1,159 @@
+"""Times the trends service as users run it: a real broker and worker, a large store, ingest under way, a real browser.
+
+python -m benchmarks.trends_speed large.duckdb
+"""
+
+import asyncio
+import itertools
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import aiohttp
+import click
+from aiokafka import AIOKafkaProducer
+from playwright.async_api import async_playwright
+
+import stack
+from benchmarks.trends_store import simulated
+from opinionstream.events import EventPair, encode
+from opinionstream.stream.settings import TopicSettings
+
+FILTERED = "subject=Brand+0&subject=Brand+1&rating=1&rating=2&attribute=country%3DC0"
+VIEWS = (
+    "overview",
+    "overview?period=7d",
+    "overview?period=90d",
+    f"overview?{FILTERED}",
+    "themes?limit=50",
+    "theme?theme=delivery",
+    "theme?theme=no+named+aspect",
+    "comparison",
+    "texts",
+    "texts?theme=delivery&sentiment=negative",
+    "texts?q=battery",
+    "texts?q=never+written",
+    "texts?order=arrival&show=all",
+    "alerts",
+    f"alerts?{FILTERED}",
+    "filters",
+)
+_TOPICS = TopicSettings()
+
+
+@contextmanager
+def running(*arguments: object) -> Iterator["subprocess.Popen[str]"]:
+    command = [str(Path(sys.executable).with_name("opinionstream")), *map(str, arguments), "--log-level", "warning"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+class Run:
+    def __init__(self, session: aiohttp.ClientSession, producer: AIOKafkaProducer) -> None:
+        self.session, self.producer = session, producer
+        self.pairs = simulated(iter(time.time, None), "live-", seed=1)
+
+    async def send(self, pairs: list[EventPair]) -> None:
+        for pair in pairs:
+            for topic, event in zip((_TOPICS.aspects, _TOPICS.subjectivity), pair, strict=True):
+                await self.producer.send(topic, encode(event), event.record_id.encode())
+        await self.producer.flush()
+
+    async def caught_up(self, records: int = 0) -> int:
+        while True:
+            summary = await (await self.session.get("/api/summary")).json()
+            if summary["state"] == "live" and not summary["lag"] and summary["records"] >= records:
+                return int(summary["records"])
+            await asyncio.sleep(0.2)
+
+    async def ingest(self, pid: int, records: int) -> None:
+        """The CPU time is the whole process's, with the publishing of trends and the search for surges."""
+        stored, pairs = await self.caught_up(), list(itertools.islice(self.pairs, records))
+        before = cpu_seconds(pid)
+        await self.send(pairs)
+        await self.caught_up(stored + records)
+        await asyncio.sleep(6)
+        click.echo(f"Ingest: {2 * records / (cpu_seconds(pid) - before):,.0f} events per CPU-second (target 2,000)")
+
+    async def trickle(self, events_a_second: int) -> None:
+        for tenth in itertools.count(time.monotonic(), 0.1):
+            await self.send(list(itertools.islice(self.pairs, events_a_second // 20)))
+            await asyncio.sleep(tenth - time.monotonic())
+
+    async def views(self, rounds: int) -> None:
+        click.echo("\n| View (target 300 ms) | Median ms | Slowest ms |\n|---|---|---|")
+        for view in VIEWS:
+            times = []
+            for _ in range(rounds):
+                start = time.perf_counter()
+                await (await self.session.get(f"/api/{view}")).read()
+                times.append(1000 * (time.perf_counter() - start))
+            click.echo(f"| `{view}` | {statistics.median(times):.0f} | {max(times):.0f} |")
+
+    async def to_screen(self, address: str, rounds: int) -> None:
+        """From a review on the input topic, through the worker and the service, to the live feed in Chromium."""
+        async with async_playwright() as playwright:
+            browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = await browser.new_page()
+            await page.goto(f"{address}feed?subject=Probe")
+            times = []
+            for number in range(rounds + 1):
+                text = f"Review number {number} says that the screen is bright."
+                await self.producer.send_and_wait("reviews", encode({"text": text, "subject": "Probe"}))
+                start = time.perf_counter()
+                await page.wait_for_function(
+                    "text => document.body.textContent.includes(text)", arg=text, timeout=120_000
+                )
+                times.append(time.perf_counter() - start)
+                await asyncio.sleep(0.37)
+            await browser.close()
+        del times[0]  # it waited for the worker to start
+        click.echo(f"\nTo the screen: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s (target 2 s)")
+
+
+async def measure(brokers: str, address: str, pid: int, records: int, rate: int, rounds: int) -> None:
+    async with (
+        aiohttp.ClientSession(address, raise_for_status=True) as session,
+        AIOKafkaProducer(bootstrap_servers=brokers, linger_ms=20, max_batch_size=500_000) as producer,
+    ):
+        run = Run(session, producer)
+        await run.ingest(pid, records)
+        trickle = asyncio.create_task(run.trickle(rate))
+        await run.views(rounds)
+        with running("run", "--brokers", brokers, "--threads", 1):
+            await run.to_screen(address, rounds)
+        trickle.cancel()
+
+
+@click.command()
+@click.argument("store", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--records", default=100_000, show_default=True, help="The backlog on which ingest is timed.")
+@click.option("--rate", default=500, show_default=True, help="Events a second while the views are timed.")
+@click.option("--rounds", default=20, show_default=True)
+def main(store: Path, records: int, rate: int, rounds: int) -> None:
+    """STORE comes from benchmarks.trends_store, and is left unchanged."""
+    with tempfile.TemporaryDirectory() as folder, stack.Kafka() as kafka:
+        copy = shutil.copy(store, folder)
+        with running("dashboard", "--brokers", kafka.address, "--store", copy, "--port", 0) as service:
+            assert service.stdout is not None
+            address = service.stdout.readline().split()[-1]
+            asyncio.run(measure(kafka.address, address, service.pid, records, rate, rounds))
+
+
+if __name__ == "__main__":
+    main()

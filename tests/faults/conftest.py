@@ -1,0 +1,1 @@
+from tests.faults.fixtures import proxy, rig  # noqa: F401

@@ -1,0 +1,1 @@
+"""Public data sets and our model-labelled sentences, as lists of examples."""

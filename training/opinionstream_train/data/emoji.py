@@ -1,0 +1,4 @@
+"""Emoji with a clear sentiment. Public data has few, so examples are varied with these."""
+
+POSITIVE = "😀😃😄😁😊☺🙂😍🥰😘🤩😎😋😌🤗🥳😇😻👍👌👏🙌💪🤘🤙🫶❤🧡💛💚💙💜🤍💖💕💗💓💞♥💯🔥✨🌟⭐🎉🏆🥇✅🐐"
+NEGATIVE = "😠😡🤬😤😞😔😟😕🙁☹😣😖😫😩😢😥😓😒🙄😑😬🤢🤮😱😨😰🥴😵👿😾👎🖕💔💩🤡🤦🗑🚮❌⛔🚫"

@@ -1,0 +1,67 @@
+"""A text with whatever labels it has. People's labels and teachers' take the same shape."""
+
+import re
+from collections.abc import Iterable
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from opinionstream.analysis.findings import SENTIMENTS
+from opinionstream.analysis.sentences import split_sentences
+from opinionstream.events import Sentiment
+
+Shares = tuple[float, float, float]  # probability of negative, neutral, positive
+
+CERTAIN: dict[str, Shares] = {
+    "negative": (1.0, 0.0, 0.0),
+    "neutral": (0.0, 1.0, 0.0),
+    "positive": (0.0, 0.0, 1.0),
+    "conflict": (0.5, 0.0, 0.5),  # its span is learnt, and it is not scored
+}
+
+
+class Mention(Struct, frozen=True, array_like=True):
+    start: int
+    end: int
+    sentiment: Shares
+    weight: float = 1.0  # how likely it is that this span is an aspect
+
+
+class Example(Struct, frozen=True, array_like=True):
+    """`None` means that the label is unknown, and that its loss is masked."""
+
+    text: str
+    mentions: tuple[Mention, ...] | None = None
+    polarity: Shares | None = None
+    subjective: float | None = None
+
+
+def label(shares: Shares) -> Sentiment | None:
+    """The class that holds most of the probability, if one does."""
+    return next((name for name, share in zip(SENTIMENTS, shares, strict=True) if share > 0.5), None)
+
+
+def text_key(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", text.lower())
+
+
+def bucket(text: str) -> int:
+    """A stable number below 100, by which sets are split. The same text falls alike in every set."""
+    return int.from_bytes(blake2b(text_key(text).encode(), digest_size=4).digest()) % 100
+
+
+def by_sentence(examples: Iterable[Example]) -> list[Example]:
+    """Split texts as the worker does. Labels of a whole text do not carry over to its parts."""
+    sentences = []
+    for example in examples:
+        bounds = split_sentences(example.text)
+        for start, end in bounds:
+            mentions = example.mentions and tuple(
+                Mention(m.start - start, m.end - start, m.sentiment, m.weight)
+                for m in example.mentions
+                if start <= m.start and m.end <= end
+            )
+            whole = (example.polarity, example.subjective) if len(bounds) == 1 else (None, None)
+            sentences.append(Example(example.text[start:end], mentions, *whole))
+    return sentences

@@ -1,0 +1,171 @@
+"""The named data sets that recipes and `evaluate` refer to, and the filter that keeps test text out of training."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from opinionstream.errors import SettingsError
+from opinionstream_train.data import formats, model_labelled
+from opinionstream_train.data.examples import CERTAIN, Example, bucket, by_sentence, label, text_key
+from opinionstream_train.data.files import DataFiles
+
+Loader = Callable[["Catalogue"], list[Example]]
+
+_SHORTEST_LEAK = 20  # letters and digits; "Great food!" in two sets is no leak
+_PRODUCTS = ("beauty", "electronics", "fashion", "home")  # grocery is kept out of every stage, as an unseen domain
+_DYNASENT = "dynasent/dynasent-v1.1-round{}.jsonl"
+
+
+def _files(parse: Callable[[str], list[Example]], *names: str) -> Loader:
+    return lambda catalogue: [example for name in names for example in parse(catalogue.files.read(name))]
+
+
+def _join(*loaders: Loader) -> Loader:
+    return lambda catalogue: [example for load in loaders for example in load(catalogue)]
+
+
+def _then(load: Loader, change: Callable[[list[Example]], list[Example]]) -> Loader:
+    return lambda catalogue: change(load(catalogue))
+
+
+def _part(load: Loader, low: int, high: int) -> Loader:
+    return _then(load, lambda examples: [example for example in examples if low <= bucket(example.text) < high])
+
+
+def _split(name: str, load: Loader, dev: int) -> dict[str, Loader]:
+    """Hold back `dev` per cent of a set that has no development split of its own."""
+    return {f"{name}-train": _part(load, dev, 100), f"{name}-dev": _part(load, 0, dev)}
+
+
+def _labelled(load: Loader, **labels: object) -> Loader:
+    return _then(load, lambda examples: [replace(example, **labels) for example in examples])
+
+
+def _with_weak_subjectivity(examples: list[Example]) -> list[Example]:
+    """A polar text is nearly always an opinion, and a neutral one mostly a fact."""
+    return [replace(e, subjective=0.2 if e.polarity and label(e.polarity) == "neutral" else 0.97) for e in examples]
+
+
+def _tweets(*parts: str) -> Loader:
+    return _files(formats.semeval_tweets, *(f"semeval-tweets/twitter-{part}-A.tsv" for part in parts))
+
+
+def _dmaste(split: str, domains: Iterable[str] = _PRODUCTS) -> Loader:
+    return _files(formats.dmaste, *(f"dmaste/{domain}/{split}.txt" for domain in domains))
+
+
+def _tagged(name: str) -> Loader:
+    return _files(formats.tagged_words, f"spanabsa/{name}.txt")
+
+
+def _unleaked_restaurants(catalogue: "Catalogue") -> list[Example]:
+    trained_on = {text_key(example.text) for example in _tagged("rest_total_train")(catalogue)}
+    return [example for example in _tagged("rest_total_test")(catalogue) if text_key(example.text) not in trained_on]
+
+
+def _public_labelled(catalogue: "Catalogue") -> list[Example]:
+    sources = (*(name for name in _SETS if name.endswith("-text")), "tweets-train")
+    return model_labelled.attach_labels(by_sentence(e for name in sources for e in catalogue.load(name)))
+
+
+_LAPTOPS = _files(formats.semeval_xml, "semeval-xml/14/laptop/Laptop_Train_v2.xml")
+_RESTAURANTS = _files(
+    formats.semeval_xml,
+    "semeval-xml/14/rest/Restaurants_Train_v2.xml",
+    "semeval-xml/16/rest/ABSA16_Restaurants_Train_SB1_v2.xml",
+)
+_DYNASENT_DEV = _files(formats.dynasent, _DYNASENT.format("01-yelp-dev"), _DYNASENT.format("02-dynabench-dev"))
+_SUBJ = _join(
+    _labelled(_files(formats.film_sentences, "pang-lee-subj/quote.tok.gt9.5000"), subjective=1.0),
+    _labelled(_files(formats.film_sentences, "pang-lee-subj/plot.tok.gt9.5000"), subjective=0.0),
+)
+_POL = _join(
+    _labelled(_files(formats.film_sentences, "pang-lee-pol/rt-polarity.pos"), polarity=CERTAIN["positive"]),
+    _labelled(_files(formats.film_sentences, "pang-lee-pol/rt-polarity.neg"), polarity=CERTAIN["negative"]),
+)
+
+_SETS: dict[str, Loader] = {
+    # Aspects
+    **_split("laptops", _LAPTOPS, dev=10),
+    "laptops-test": _files(formats.semeval_xml, "semeval-xml/14/laptop/Laptops_Test_Gold.xml"),
+    **_split("restaurants", _RESTAURANTS, dev=10),
+    "restaurants-test": _unleaked_restaurants,
+    "mams-train": _files(formats.semeval_xml, "mams-atsa/train.xml"),
+    "products-train": _then(_dmaste("train"), by_sentence),
+    "products-dev": _dmaste("dev"),
+    "products-test": _dmaste("test"),
+    "grocery-test": _dmaste("test", ["grocery"]),
+    # Polarity and subjectivity
+    "tweets-train": _then(
+        _tweets("2013train", "2013dev", "2015train", "2016train", "2016dev"), _with_weak_subjectivity
+    ),
+    "tweets-dev": _tweets("2016devtest"),
+    "tweets-test": _tweets("2016test"),
+    "dynasent-train": _then(_part(_DYNASENT_DEV, 20, 100), _with_weak_subjectivity),
+    "dynasent-dev": _part(_DYNASENT_DEV, 0, 20),
+    "dynasent-test": _files(formats.dynasent, _DYNASENT.format("01-yelp-test")),
+    # The NTN paper's 72:8:20. Both sets are split by the text, so a sentence that they share falls on one side.
+    **{
+        f"{name}-{part}": _part(load, low, high)
+        for name, load in (("subj", _SUBJ), ("pol", _POL))
+        for part, low, high in (("dev", 0, 8), ("test", 8, 28), ("train", 28, 100))
+    },
+    # Model-labelled, for all three tasks
+    **_split("public", _public_labelled, dev=8),
+    **_split("written", lambda _: model_labelled.written(model_labelled.FOLDER / "written.txt"), dev=8),
+    # Unlabelled
+    "amazon-text": _files(
+        formats.starred_reviews, *(f"amazon-unlabelled/{domain}.txt" for domain in ("electronics", "fashion", "home"))
+    ),
+    "apps-text": _files(formats.plain_lines, "android-reviews/positive10k.txt", "android-reviews/negative10k.txt"),
+    "airlines-text": _files(formats.airline_tweets, "airline-tweets/airline_sentiment_analysis.csv"),
+    "complaints-text": _files(formats.complaint_tweets, "complaint-tweets/complaints-data.csv"),
+    "electronics-text": _files(formats.subjqa, "subjqa/electronics/splits/train.csv"),
+    "dining-text": _files(formats.subjqa, "subjqa/restaurants/splits/train.csv"),
+    "laptops-text": _labelled(
+        _files(formats.semeval_xml, "semeval-xml/16/laptop/ABSA16_Laptops_Train_SB1_v2.xml"), mentions=None
+    ),
+    # The AIFI paper's own files
+    **_split("paper-laptops", _tagged("laptop14_train"), dev=10),
+    "paper-laptops-test": _tagged("laptop14_test"),
+    **_split("paper-restaurants", _tagged("rest_total_train"), dev=10),
+    "paper-restaurants-test": _tagged("rest_total_test"),
+    **{
+        name: load
+        for fold in range(1, 11)
+        for name, load in {
+            **_split(f"paper-twitter{fold}", _tagged(f"twitter{fold}_train"), dev=10),
+            f"paper-twitter{fold}-test": _tagged(f"twitter{fold}_test"),
+        }.items()
+    },
+}
+
+REPORTED = ("laptops-test", "restaurants-test", "grocery-test", "products-test", "tweets-test", "dynasent-test", "subj-test")
+
+
+class Catalogue:
+    def __init__(self, files: DataFiles) -> None:
+        self.files = files
+        self._loaded: dict[str, list[Example]] = {}
+
+    def load(self, name: str) -> list[Example]:
+        if name not in _SETS:
+            raise SettingsError(f"There is no data set '{name}'. There are: {', '.join(self.names)}.")
+        if name not in self._loaded:
+            self._loaded[name] = _SETS[name](self)
+        return self._loaded[name]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sorted(_SETS)
+
+    def held_out(self, names: Iterable[str]) -> Callable[[Example], bool]:
+        """A test for whether an example is, or shares a sentence with, a text of the named sets."""
+        keys = {key for name in names for example in self.load(name) for key in _keys(example)}
+        return lambda example: not keys.isdisjoint(_keys(example))
+
+
+def _keys(example: Example) -> set[str]:
+    keys = {text_key(part.text) for part in (example, *by_sentence([Example(example.text)]))}
+    return {key for key in keys if len(key) >= _SHORTEST_LEAK}

@@ -1,0 +1,42 @@
+"""More examples from the same labels: other emoji, and sentences run together as people type them."""
+
+import random
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from opinionstream_train.data.emoji import NEGATIVE, POSITIVE
+from opinionstream_train.data.examples import CERTAIN, Example, Mention, label
+
+
+def vary(examples: Sequence[Example], rng: random.Random) -> list[Example]:
+    """One new example for each of a fully labelled set."""
+    facts = [e for e in examples if e.subjective == 0 and e.polarity == CERTAIN["neutral"] and e.text.isascii()]
+    varied = []
+    for example in examples:
+        swapped = "".join(_like(character, rng) for character in example.text)
+        if swapped != example.text:
+            varied.append(replace(example, text=swapped))
+        elif example in facts and not example.mentions:
+            polarity, emoji = rng.choice([("positive", POSITIVE), ("negative", NEGATIVE)])
+            text = f"{example.text.rstrip('.')} {rng.choice(emoji) * rng.randint(1, 3)}"
+            varied.append(Example(text, (), CERTAIN[polarity], 1.0))
+        elif facts and example.polarity and label(example.polarity) != "neutral" and rng.random() < 0.3:
+            varied.append(_run_on(rng.choices(facts, k=rng.choice([1, 1, 1, 2, 5])), example, rng))
+        else:
+            varied.append(replace(example, text=example.text.rstrip(".") or example.text))
+    return varied
+
+
+def _like(character: str, rng: random.Random) -> str:
+    return next((rng.choice(emoji) for emoji in (POSITIVE, NEGATIVE) if character in emoji), character)
+
+
+def _run_on(facts: list[Example], opinion: Example, rng: random.Random) -> Example:
+    text = ""
+    mentions: list[Mention] = []
+    for part in [*facts, opinion] if rng.random() < 0.7 else [opinion, *facts]:
+        text += rng.choice([" ", ", ", " and "]) if text else ""
+        mentions += [replace(m, start=m.start + len(text), end=m.end + len(text)) for m in part.mentions or ()]
+        text += part.text.rstrip(".")
+    return replace(opinion, text=text, mentions=tuple(mentions))

@@ -1,0 +1,1 @@
+"""The encoder, and the two networks that read its hidden states."""
