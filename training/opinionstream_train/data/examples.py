@@ -16,7 +16,7 @@ CERTAIN: dict[str, Shares] = {
     "negative": (1.0, 0.0, 0.0),
     "neutral": (0.0, 1.0, 0.0),
     "positive": (0.0, 0.0, 1.0),
-    "conflict": (0.5, 0.0, 0.5),  # its span is learnt, and it is not scored
+    "conflict": (0.5, 0.0, 0.5),  # its span is learnt; no answer for it counts as right
 }
 
 

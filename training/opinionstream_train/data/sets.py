@@ -1,7 +1,7 @@
 """The named data sets that recipes and `evaluate` refer to, and the filter that keeps test text out of training."""
 
+import random
 from collections.abc import Callable, Iterable
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from opinionstream.errors import SettingsError
 from opinionstream_train.data import formats, model_labelled
 from opinionstream_train.data.examples import CERTAIN, Example, bucket, by_sentence, label, text_key
 from opinionstream_train.data.files import DataFiles
+from opinionstream_train.data.variation import vary
 
 Loader = Callable[["Catalogue"], list[Example]]
 
@@ -65,8 +66,8 @@ def _unleaked_restaurants(catalogue: "Catalogue") -> list[Example]:
 
 
 def _public_labelled(catalogue: "Catalogue") -> list[Example]:
-    sources = (*(name for name in _SETS if name.endswith("-text")), "tweets-train")
-    return model_labelled.attach_labels(by_sentence(e for name in sources for e in catalogue.load(name)))
+    sources = ("amazon", "apps", "airlines", "complaints", "electronics", "dining", "laptops")
+    return model_labelled.attach_labels(e for name in sources for e in catalogue.load(f"{name}-text"))
 
 
 _LAPTOPS = _files(formats.semeval_xml, "semeval-xml/14/laptop/Laptop_Train_v2.xml")
@@ -97,10 +98,8 @@ _SETS: dict[str, Loader] = {
     "products-test": _dmaste("test"),
     "grocery-test": _dmaste("test", ["grocery"]),
     # Polarity and subjectivity
-    "tweets-train": _then(
-        _tweets("2013train", "2013dev", "2015train", "2016train", "2016dev"), _with_weak_subjectivity
-    ),
-    "tweets-dev": _tweets("2016devtest"),
+    "tweets-train": _then(_tweets("2013train", "2015train", "2016train", "2016dev"), _with_weak_subjectivity),
+    "tweets-dev": _tweets("2013dev", "2016devtest"),
     "tweets-test": _tweets("2016test"),
     "dynasent-train": _then(_part(_DYNASENT_DEV, 20, 100), _with_weak_subjectivity),
     "dynasent-dev": _part(_DYNASENT_DEV, 0, 20),
@@ -114,7 +113,9 @@ _SETS: dict[str, Loader] = {
     # Model-labelled, for all three tasks
     **_split("public", _public_labelled, dev=8),
     **_split("written", lambda _: model_labelled.written(model_labelled.FOLDER / "written.txt"), dev=8),
-    # Unlabelled
+    "written-varied": lambda catalogue: vary(catalogue.load("written-train"), random.Random(0)),
+    # Unlabelled. A set whose name ends in -text is split into sentences.
+    "tweets-text": lambda catalogue: [Example(example.text) for example in catalogue.load("tweets-train")],
     "amazon-text": _files(
         formats.starred_reviews, *(f"amazon-unlabelled/{domain}.txt" for domain in ("electronics", "fashion", "home"))
     ),
@@ -141,6 +142,7 @@ _SETS: dict[str, Loader] = {
     },
 }
 
+SET_NAMES = tuple(sorted(_SETS))
 REPORTED = ("laptops-test", "restaurants-test", "grocery-test", "products-test", "tweets-test", "dynasent-test", "subj-test")
 
 
@@ -151,14 +153,11 @@ class Catalogue:
 
     def load(self, name: str) -> list[Example]:
         if name not in _SETS:
-            raise SettingsError(f"There is no data set '{name}'. There are: {', '.join(self.names)}.")
+            raise SettingsError(f"There is no data set '{name}'. There are: {', '.join(SET_NAMES)}.")
         if name not in self._loaded:
-            self._loaded[name] = _SETS[name](self)
+            examples = _SETS[name](self)
+            self._loaded[name] = by_sentence(examples) if name.endswith("-text") else examples
         return self._loaded[name]
-
-    @cached_property
-    def names(self) -> list[str]:
-        return sorted(_SETS)
 
     def held_out(self, names: Iterable[str]) -> Callable[[Example], bool]:
         """A test for whether an example is, or shares a sentence with, a text of the named sets."""

@@ -1,4 +1,4 @@
-"""More examples from the same labels: other emoji, and sentences run together as people type them."""
+"""More examples from the same labels: other emoji, other terms, and sentences run together as people type them."""
 
 import random
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ from opinionstream_train.data.examples import CERTAIN, Example, Mention, label
 
 def vary(examples: Sequence[Example], rng: random.Random) -> list[Example]:
     """One new example for each of a fully labelled set."""
-    facts = [e for e in examples if e.subjective == 0 and e.polarity == CERTAIN["neutral"] and e.text.isascii()]
+    facts = list(filter(_is_fact, examples))
     varied = []
     for example in examples:
         swapped = "".join(_like(character, rng) for character in example.text)
         if swapped != example.text:
             varied.append(replace(example, text=swapped))
-        elif example in facts and not example.mentions:
+        elif _is_fact(example) and not example.mentions:
             polarity, emoji = rng.choice([("positive", POSITIVE), ("negative", NEGATIVE)])
             text = f"{example.text.rstrip('.')} {rng.choice(emoji) * rng.randint(1, 3)}"
             varied.append(Example(text, (), CERTAIN[polarity], 1.0))
@@ -26,6 +26,25 @@ def vary(examples: Sequence[Example], rng: random.Random) -> list[Example]:
         else:
             varied.append(replace(example, text=example.text.rstrip(".") or example.text))
     return varied
+
+
+def swap_term(example: Example, terms: Sequence[str], rng: random.Random) -> Example:
+    """Put another term in the place of one aspect, so that context counts for more than a word's record."""
+    mentions = example.mentions or ()
+    if not (sure := [mention for mention in mentions if mention.weight > 0.8]):
+        return example
+    old, term = rng.choice(sure), rng.choice(terms)
+    shift = len(term) - (old.end - old.start)
+    moved = (
+        *(mention for mention in mentions if mention.end <= old.start),
+        replace(old, end=old.end + shift),
+        *(replace(m, start=m.start + shift, end=m.end + shift) for m in mentions if m.start >= old.end),
+    )
+    return replace(example, text=example.text[: old.start] + term + example.text[old.end :], mentions=moved)
+
+
+def _is_fact(example: Example) -> bool:
+    return example.subjective == 0 and example.polarity == CERTAIN["neutral"] and example.text.isascii()
 
 
 def _like(character: str, rng: random.Random) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import tokenizers
 import torch
 from msgspec import Struct
 from torch import Tensor, nn
@@ -45,7 +46,7 @@ class Layer(nn.Module):
 class Encoder(nn.Module):
     def __init__(self, shape: EncoderShape, dropout: float = 0.1) -> None:
         super().__init__()
-        self.words: nn.Module = nn.Embedding(shape.vocabulary, shape.width)
+        self.words: nn.Module = nn.Embedding(shape.vocabulary, shape.width, sparse=True)
         self.positions = nn.Parameter(torch.zeros(WINDOW, shape.width))
         self.norm = nn.LayerNorm(shape.width, shape.epsilon)
         self.dropout = nn.Dropout(dropout)
@@ -61,14 +62,15 @@ class Encoder(nn.Module):
         return x, mask
 
 
-def pretrained(name: str, layers: int | None = None) -> tuple[EncoderShape, dict[str, Tensor]]:
-    """The shape and weights of a hub model or a local folder. `layers` keeps only the lowest ones."""
+def pretrained(name: str, layers: int | None = None) -> tuple[EncoderShape, dict[str, Tensor], tokenizers.Tokenizer]:
+    """The shape, weights and tokenizer of a hub model or a local folder. `layers` keeps only the lowest ones."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         model: Any = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
     except OSError as error:
         raise SettingsError(f"Cannot load the encoder '{name}': {str(error).splitlines()[0]}") from error
     config, source = model.config, model.state_dict()
@@ -102,4 +104,4 @@ def pretrained(name: str, layers: int | None = None) -> tuple[EncoderShape, dict
             for ours, theirs in parts.items():
                 tensors = [source[f"encoder.layer.{layer}.{part}.{kind}"] for part in theirs]
                 weights[f"layers.{layer}.{ours}.{kind}"] = torch.cat(tensors)
-    return shape, weights
+    return shape, weights, tokenizer.backend_tokenizer

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.jit._fuser import optimized_execution
+from torch.jit._serialization import load  # torch 2.16 no longer names it torch.jit.load
 
 from opinionstream.analysis import batching
 from opinionstream.analysis.inference import Answer
@@ -41,14 +43,14 @@ class EmbeddedInference:
         path = graph_file(repository, model)
         try:
             with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated, and is what Triton reads
-                return torch.jit.load(path, map_location=self._device)
+                return load(path, map_location=self._device)
         except (RuntimeError, ValueError) as error:
             raise SettingsError(f"Cannot load {path} ({str(error).splitlines()[0]}). Check --models.") from error
 
     def _run(self, tokens: NDArray[np.int32]) -> Answer:
         try:
             # The optimising executor would compile the graphs again for each new shape.
-            with torch.inference_mode(), torch.jit.optimized_execution(False):
+            with torch.inference_mode(), optimized_execution(False):
                 hidden, mask, stamp = self._encoder(torch.from_numpy(tokens).to(self._device))
                 aspects, _ = self._aifi(hidden, mask)
                 labels, _ = self._ntn(hidden, mask)

@@ -1,0 +1,70 @@
+"""The encoder's layers as they ship: int8 weights, from which `prepare` derives the form that a machine runs fastest.
+
+These classes are compiled to TorchScript, so they keep to its subset of Python.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers from -127 to 127, and a scale for each row."""
+    scale = weight.detach().abs().amax(1).clamp(min=1e-8) / 127
+    return (weight.detach() / scale[:, None]).round().to(torch.int8), scale
+
+
+class StoredEmbedding(nn.Module):
+    def __init__(self, source: nn.Embedding) -> None:
+        super().__init__()
+        self.levels, self.scale = map(nn.Buffer, quantise(source.weight))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return functional.embedding(tokens, self.levels) * functional.embedding(tokens, self.scale[:, None])
+
+
+class StoredLinear(nn.Module):
+    def __init__(self, source: nn.Linear) -> None:
+        super().__init__()
+        self.levels, self.scale = map(nn.Buffer, quantise(source.weight))
+        self.bias = nn.Buffer(source.bias.detach())
+        self.whole_numbers = False
+        self.ready_weight, self.ready_bias, self.zeros = torch.empty(0), torch.empty(0), torch.empty(0)
+
+    @torch.jit.export
+    def prepare(self, dtype: torch.dtype, whole_numbers: bool) -> None:
+        self.whole_numbers = whole_numbers
+        self.ready_bias = self.bias.to(dtype)
+        if whole_numbers:
+            self.ready_weight = torch.ops.onednn.qlinear_prepack(self.levels, None)
+            self.zeros = torch.zeros_like(self.scale, dtype=torch.long)
+        else:
+            self.ready_weight = (self.levels * self.scale[:, None]).to(dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.whole_numbers:
+            return functional.linear(x, self.ready_weight, self.ready_bias)
+        # Each token has its own scale, so that its neighbours in the batch cannot change its answer. It gets seven bits,
+        # because AVX2 adds pairs of products in 16 bits, which eight would overflow.
+        step = x.abs().amax(-1, keepdim=True).clamp_(min=1e-8).div_(63.0)
+        levels = (x * step.reciprocal()).add_(64.5).to(torch.uint8)
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, 64, self.ready_weight, self.scale, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return product.mul_(step).add_(self.ready_bias)
+
+
+class StoredNorm(nn.Module):
+    def __init__(self, source: nn.LayerNorm) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Buffer(source.weight.detach()), nn.Buffer(source.bias.detach())
+        self.epsilon = source.eps
+        self.ready_weight, self.ready_bias = torch.empty(0), torch.empty(0)
+
+    @torch.jit.export
+    def prepare(self, dtype: torch.dtype) -> None:
+        self.ready_weight, self.ready_bias = self.weight.to(dtype), self.bias.to(dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.to(self.ready_weight.dtype)
+        return functional.layer_norm(x, [x.size(-1)], self.ready_weight, self.ready_bias, self.epsilon)
