@@ -16,7 +16,8 @@ from opinionstream.errors import SettingsError
 
 if TYPE_CHECKING:
     from opinionstream_train.data.sets import Catalogue
-    from opinionstream_train.runs import Scores, Workshop
+    from opinionstream_train.runs import Workshop
+    from opinionstream_train.scores import Scores
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -139,7 +140,9 @@ def evaluate(sets: tuple[str, ...], analysis: AnalysisSettings, places: Places, 
     from opinionstream_train.scores import score
 
     catalogue = places.catalogue()
-    examples = {name: catalogue.load(name) if name in SET_NAMES else read_labels(Path(name)) for name in sets or REPORTED}
+    examples = {
+        name: catalogue.load(name) if name in SET_NAMES else read_labels(Path(name)) for name in sets or REPORTED
+    }
     _show({name: score(judged) for name, judged in judge_served(analysis, examples).items()}, as_json)
 
 

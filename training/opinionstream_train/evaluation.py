@@ -35,7 +35,7 @@ class NetworkInference:
         with torch.no_grad():
             if key not in self._encoded:
                 with network.mixed_precision():
-                    self._encoded[key] = network.encoder(torch.from_numpy(tokens).to(network.device))
+                    self._encoded[key] = network.encode(torch.from_numpy(tokens).to(network.device))
             hidden, mask = self._encoded[key]
             aspects = network.aifi(hidden.float(), mask) if network.aifi else torch.zeros(*tokens.shape, 3)
             labels = network.ntn(hidden.float(), mask) if network.ntn else torch.zeros(len(tokens), 4)

@@ -19,10 +19,9 @@ from opinionstream_train.data.sets import Catalogue
 from opinionstream_train.evaluation import NetworkInference
 from opinionstream_train.networks.network import Network
 from opinionstream_train.recipe import Portion, Recipe, find_recipe, read_variants
+from opinionstream_train.scores import Scores
 from opinionstream_train.teaching import Teacher
 from opinionstream_train.trainer import Trainer
-
-Scores = dict[str, dict[str, float]]  # by set, then by measure
 
 
 class Run(NamedTuple):
@@ -48,6 +47,7 @@ class Workshop:
     def __init__(self, folder: Path, catalogue: Catalogue, device: str) -> None:
         self._folder, self._catalogue, self._device = folder, catalogue, device
         self._teachers: dict[Run, Teacher] = {}
+        self._memories: dict[tuple[str, int], dict[bytes, torch.Tensor]] = {}
 
     def network_file(self, run: Run) -> Path:
         return self._folder / run.name / "network.pt"
@@ -62,7 +62,7 @@ class Workshop:
         if not self.network_file(run).exists():
             self._fit(run, recipe, folder)
         if not (folder / "scores.json").exists():
-            network = Network.load(self.network_file(run)).to(self._device)
+            network = self._with_memory(self._finished(run), recipe)
             judged = NetworkInference(network).judge(self._samples(recipe.test, recipe.test_limit))
             (folder / "scores.json").write_text(json.dumps({name: scores.score(each) for name, each in judged.items()}))
         return msgspec.json.decode((folder / "scores.json").read_bytes(), type=Scores)
@@ -74,12 +74,14 @@ class Workshop:
             network = self._finished(Run(find_recipe(recipe.start, run.path.parent)))
         else:
             torch.manual_seed(run.seed)
-            network = Network.on_pretrained(str(recipe.encoder), recipe.layers, recipe.aifi, recipe.ntn).to(self._device)
+            network = Network.on_pretrained(str(recipe.encoder), recipe.layers, recipe.aifi, recipe.ntn).to(
+                self._device
+            )
 
         def on_dev() -> float:
             return scores.headline([scores.score(each) for each in NetworkInference(network).judge(dev).values()])
 
-        trainer = Trainer(network, recipe.schedule, folder, run.seed)
+        trainer = Trainer(self._with_memory(network, recipe), recipe.schedule, folder, run.seed)
         trainer.fit(examples, on_dev, run.name)
         for name, judged in calibrate(network, dev).items():
             measures = ", ".join(f"{measure} {value:.1f}" for measure, value in scores.score(judged).items())
@@ -97,6 +99,13 @@ class Workshop:
             sets.append((examples, portion))
         self._teachers.clear()
         return sets
+
+    def _with_memory(self, network: Network, recipe: Recipe) -> Network:
+        """Runs on one wholly frozen encoder share its hidden states."""
+        layers = network.design.shape.layers
+        if recipe.encoder and recipe.schedule.frozen_layers == layers and not recipe.schedule.dropout:
+            network.memory = self._memories.setdefault((recipe.encoder, layers), {})
+        return network
 
     def _samples(self, names: list[str], limit: int | None) -> dict[str, list[Example]]:
         return {name: _sample(self._catalogue.load(name), limit) for name in names}

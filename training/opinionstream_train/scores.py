@@ -12,6 +12,7 @@ from opinionstream.events import EventPair
 from opinionstream_train.data.examples import Example, label
 
 Judged = Sequence[tuple[Example, EventPair]]
+Scores = dict[str, dict[str, float]]  # by set, then by measure
 
 HEADLINE = ("pair F1", "polarity F1", "subjectivity accuracy")
 

@@ -11,7 +11,7 @@ import torch
 from opinionstream.analysis.repository import fingerprint
 from opinionstream_train import progress
 from opinionstream_train.batches import Row, group, token_tensor
-from opinionstream_train.data.examples import Example, Mention
+from opinionstream_train.data.examples import Example, Mention, fill
 from opinionstream_train.networks.network import Network
 
 _SHARD = 4096  # examples that are labelled and saved together
@@ -31,11 +31,7 @@ class Teacher:
         """The labels that an example has stay."""
         lacking = (e.text for e in examples if None in (e.mentions, e.polarity, e.subjective))
         self._label([Example(text) for text in dict.fromkeys(lacking) if text not in self._known], name)
-        completed = []
-        for example in examples:
-            both = zip(*map(msgspec.structs.astuple, (example, self._known.get(example.text, example))), strict=True)
-            completed.append(Example(*(taught if own is None else own for own, taught in both)))
-        return completed
+        return [fill(example, self._known.get(example.text, example)) for example in examples]
 
     def _label(self, examples: list[Example], name: str) -> None:
         budget = 32768 if self._network.device.type == "cuda" else 1024
@@ -65,7 +61,9 @@ def _soft_labels(network: Network, rows: Sequence[Row]) -> list[Example]:
             logits, sentiments = network.aifi.candidates(hidden, mask)
             chances = (logits - network.aifi.threshold).sigmoid()
             likely = chances > _FAINTEST
-            found = zip(likely.nonzero().tolist(), chances[likely].tolist(), sentiments[likely].softmax(1).tolist(), strict=True)
+            found = zip(
+                likely.nonzero().tolist(), chances[likely].tolist(), sentiments[likely].softmax(1).tolist(), strict=True
+            )
             for (row, first, extra), chance, shares in found:
                 offsets = rows[row][1].offsets
                 mentions[row].append(Mention(offsets[first][0], offsets[first + extra][1], tuple(shares), chance))

@@ -83,7 +83,7 @@ class Trainer:
         # On a CPU the fused attention's backward pass takes several times as long as the plain one's.
         attention = sdpa_kernel(SDPBackend.MATH) if network.device.type == "cpu" else nullcontext()
         with network.mixed_precision(), attention:
-            hidden, mask = network.encoder(batch.tokens)
+            hidden, mask = network.encode(batch.tokens)
             if network.aifi:
                 losses |= network.aifi.losses(hidden, mask, batch.aifi)
             if network.ntn:

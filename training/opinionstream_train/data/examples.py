@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from opinionstream.analysis.findings import SENTIMENTS
 from opinionstream.analysis.sentences import split_sentences
@@ -39,6 +40,20 @@ class Example(Struct, frozen=True, array_like=True):
 def label(shares: Shares) -> Sentiment | None:
     """The class that holds most of the probability, if one does."""
     return next((name for name, share in zip(SENTIMENTS, shares, strict=True) if share > 0.5), None)
+
+
+def fill(example: Example, other: Example) -> Example:
+    """The example, with the other's labels where it has none."""
+    both = zip(astuple(example), astuple(other), strict=True)
+    return Example(*(theirs if own is None else own for own, theirs in both))
+
+
+def merge_mentions(sentiments: dict[tuple[int, int], set[str]]) -> tuple[Mention, ...]:
+    """From the sentiments that each span was given. More than one is a conflict."""
+    return tuple(
+        Mention(start, end, CERTAIN[next(iter(names)) if len(names) == 1 else "conflict"])
+        for (start, end), names in sorted(sentiments.items())
+    )
 
 
 def text_key(text: str) -> str:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from opinionstream.errors import InputError
 
+_PINS = Path(__file__).with_name("files.json")
+
 
 class DataFiles:
     """A folder of data files. With `download`, a missing file is fetched into it."""
 
-    def __init__(self, folder: Path, *, download: bool, pins: Path = Path(__file__).with_name("files.json")) -> None:
+    def __init__(self, folder: Path, *, download: bool, pins: Path = _PINS) -> None:
         self._folder, self._download = folder, download
         self._pins: dict[str, dict[str, str]] = json.loads(pins.read_bytes())
 

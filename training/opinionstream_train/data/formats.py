@@ -7,9 +7,8 @@ import io
 import json
 import re
 from itertools import groupby
-from xml.etree import ElementTree
 
-from opinionstream_train.data.examples import CERTAIN, Example, Mention
+from opinionstream_train.data.examples import CERTAIN, Example, Mention, merge_mentions
 
 _SHORT = {"POS": "positive", "NEG": "negative", "NEU": "neutral"}
 _JOINS_LEFT = re.compile(r"[.,!?;:%)\]]|['’](?:s|t|m|d|re|ve|ll)$|n't$", re.IGNORECASE)
@@ -31,21 +30,6 @@ def detokenise(words: list[str]) -> tuple[str, list[tuple[int, int]]]:
     return text, places
 
 
-def semeval_xml(content: str) -> list[Example]:
-    """The 2014 form has `aspectTerm` elements, the later one `Opinion` elements with a target."""
-    examples = []
-    for sentence in ElementTree.fromstring(content).iter("sentence"):
-        if sentence.get("OutOfScope"):
-            continue
-        polarities: dict[tuple[int, int], set[str]] = {}
-        for term in (*sentence.iter("aspectTerm"), *sentence.iter("Opinion")):
-            if term.get("to", "0") != "0" and term.get("target") != "NULL":
-                span = (int(term.attrib["from"]), int(term.attrib["to"]))
-                polarities.setdefault(span, set()).add(term.attrib["polarity"])
-        examples.append(Example(sentence.findtext("text", ""), _mentions(polarities)))
-    return examples
-
-
 def tagged_words(content: str) -> list[Example]:
     """`sentence####word=TAG ...`. The text is the raw sentence wherever its words can be found in it."""
     examples = []
@@ -61,10 +45,10 @@ def tagged_words(content: str) -> list[Example]:
             position = found + len(word)
             places.append((found, position))
         mentions = []
-        for tag, group in groupby(range(len(pairs)), lambda index, pairs=pairs: pairs[index][2]):  # type: ignore[misc]
+        for tag, group in groupby(zip(pairs, places, strict=True), lambda word: word[0][2]):
             if tag != "O":
-                run = list(group)
-                mentions.append(Mention(places[run[0]][0], places[run[-1]][1], CERTAIN[_SHORT[tag[2:]]]))
+                run = [place for _, place in group]
+                mentions.append(Mention(run[0][0], run[-1][1], CERTAIN[_SHORT[tag[2:]]]))
         examples.append(Example(text, tuple(mentions)))
     return examples
 
@@ -79,7 +63,7 @@ def dmaste(content: str) -> list[Example]:
         for aspect, _, polarity in ast.literal_eval(triplets):
             if aspect[0] >= 0:
                 polarities.setdefault((places[aspect[0]][0], places[aspect[-1]][1]), set()).add(_SHORT[polarity])
-        examples.append(Example(text, _mentions(polarities)))
+        examples.append(Example(text, merge_mentions(polarities)))
     return examples
 
 
@@ -120,12 +104,7 @@ def complaint_tweets(content: str) -> list[Example]:
 
 
 def subjqa(content: str) -> list[Example]:
-    reviews = {row["review"].removesuffix(" ANSWERNOTFOUND") for row in csv.DictReader(io.StringIO(content, newline=""))}
+    reviews = {
+        row["review"].removesuffix(" ANSWERNOTFOUND") for row in csv.DictReader(io.StringIO(content, newline=""))
+    }
     return [Example(review) for review in sorted(reviews)]
-
-
-def _mentions(polarities: dict[tuple[int, int], set[str]]) -> tuple[Mention, ...]:
-    return tuple(
-        Mention(start, end, CERTAIN[next(iter(names)) if len(names) == 1 else "conflict"])
-        for (start, end), names in sorted(polarities.items())
-    )

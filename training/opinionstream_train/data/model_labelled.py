@@ -37,7 +37,7 @@ def attach_labels(sentences: Iterable[Example]) -> list[Example]:
     examples = []
     for sentence in sentences:
         if row := labels.pop(sentence_hash(sentence.text), None):
-            (subjectivity, polarity), spans = tuple(row[0]), [span[:-1].split(":") + [span[-1]] for span in row[1:]]
+            (subjectivity, polarity), spans = tuple(row[0]), [(*span[:-1].split(":"), span[-1]) for span in row[1:]]
             mentions = tuple(Mention(int(start), int(end), _SIGNS[sign]) for start, end, sign in spans)
             examples.append(Example(sentence.text, mentions, _SIGNS[polarity], float(subjectivity == "S")))
     return examples

@@ -9,6 +9,7 @@ from opinionstream.errors import SettingsError
 from opinionstream_train.data import formats, model_labelled
 from opinionstream_train.data.examples import CERTAIN, Example, bucket, by_sentence, label, text_key
 from opinionstream_train.data.files import DataFiles
+from opinionstream_train.data.semeval import semeval_xml
 from opinionstream_train.data.variation import vary
 
 Loader = Callable[["Catalogue"], list[Example]]
@@ -48,6 +49,12 @@ def _with_weak_subjectivity(examples: list[Example]) -> list[Example]:
     return [replace(e, subjective=0.2 if e.polarity and label(e.polarity) == "neutral" else 0.97) for e in examples]
 
 
+def _parts_of_longer(examples: list[Example]) -> list[Example]:
+    """The worker labels each sentence alone, and some of SUBJ's lines hold several."""
+    parts = ((example, by_sentence([example])) for example in examples)
+    return [replace(part, subjective=whole.subjective) for whole, each in parts if len(each) > 1 for part in each]
+
+
 def _tweets(*parts: str) -> Loader:
     return _files(formats.semeval_tweets, *(f"semeval-tweets/twitter-{part}-A.tsv" for part in parts))
 
@@ -70,9 +77,9 @@ def _public_labelled(catalogue: "Catalogue") -> list[Example]:
     return model_labelled.attach_labels(e for name in sources for e in catalogue.load(f"{name}-text"))
 
 
-_LAPTOPS = _files(formats.semeval_xml, "semeval-xml/14/laptop/Laptop_Train_v2.xml")
+_LAPTOPS = _files(semeval_xml, "semeval-xml/14/laptop/Laptop_Train_v2.xml")
 _RESTAURANTS = _files(
-    formats.semeval_xml,
+    semeval_xml,
     "semeval-xml/14/rest/Restaurants_Train_v2.xml",
     "semeval-xml/16/rest/ABSA16_Restaurants_Train_SB1_v2.xml",
 )
@@ -89,10 +96,10 @@ _POL = _join(
 _SETS: dict[str, Loader] = {
     # Aspects
     **_split("laptops", _LAPTOPS, dev=10),
-    "laptops-test": _files(formats.semeval_xml, "semeval-xml/14/laptop/Laptops_Test_Gold.xml"),
+    "laptops-test": _files(semeval_xml, "semeval-xml/14/laptop/Laptops_Test_Gold.xml"),
     **_split("restaurants", _RESTAURANTS, dev=10),
     "restaurants-test": _unleaked_restaurants,
-    "mams-train": _files(formats.semeval_xml, "mams-atsa/train.xml"),
+    "mams-train": _files(semeval_xml, "mams-atsa/train.xml"),
     "products-train": _then(_dmaste("train"), by_sentence),
     "products-dev": _dmaste("dev"),
     "products-test": _dmaste("test"),
@@ -110,6 +117,7 @@ _SETS: dict[str, Loader] = {
         for name, load in (("subj", _SUBJ), ("pol", _POL))
         for part, low, high in (("dev", 0, 8), ("test", 8, 28), ("train", 28, 100))
     },
+    "subj-parts": _then(_part(_SUBJ, 28, 100), _parts_of_longer),
     # Model-labelled, for all three tasks
     **_split("public", _public_labelled, dev=8),
     **_split("written", lambda _: model_labelled.written(model_labelled.FOLDER / "written.txt"), dev=8),
@@ -125,7 +133,7 @@ _SETS: dict[str, Loader] = {
     "electronics-text": _files(formats.subjqa, "subjqa/electronics/splits/train.csv"),
     "dining-text": _files(formats.subjqa, "subjqa/restaurants/splits/train.csv"),
     "laptops-text": _labelled(
-        _files(formats.semeval_xml, "semeval-xml/16/laptop/ABSA16_Laptops_Train_SB1_v2.xml"), mentions=None
+        _files(semeval_xml, "semeval-xml/16/laptop/ABSA16_Laptops_Train_SB1_v2.xml"), mentions=None
     ),
     # The AIFI paper's own files
     **_split("paper-laptops", _tagged("laptop14_train"), dev=10),
@@ -143,7 +151,15 @@ _SETS: dict[str, Loader] = {
 }
 
 SET_NAMES = tuple(sorted(_SETS))
-REPORTED = ("laptops-test", "restaurants-test", "grocery-test", "products-test", "tweets-test", "dynasent-test", "subj-test")
+REPORTED = (
+    "laptops-test",
+    "restaurants-test",
+    "grocery-test",
+    "products-test",
+    "tweets-test",
+    "dynasent-test",
+    "subj-test",
+)
 
 
 class Catalogue:

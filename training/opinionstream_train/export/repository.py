@@ -3,9 +3,9 @@
 import io
 import warnings
 from pathlib import Path
+from zipfile import ZipFile, ZipInfo
 
 import msgspec
-import torch
 from torch import Tensor, nn
 from torch.jit._script import script  # torch 2.16 no longer names these in torch.jit
 from torch.jit._serialization import load, save
@@ -44,8 +44,14 @@ def write_repository(network: Network, folder: Path) -> None:
     files = {
         folder / "design.json": design + b"\n",
         **{graph_file(folder, model): _compiled(graph) for model, graph in graphs.items()},
-        **{folder / model / "config.pbtxt": text.encode() for model, text in configs(network.design.shape.width).items()},
-        folder / ENSEMBLE / "1" / "README": b"Triton needs a version folder for an ensemble, and git needs a file in it.\n",
+        **{
+            folder / model / "config.pbtxt": text.encode()
+            for model, text in configs(network.design.shape.width).items()
+        },
+        folder
+        / ENSEMBLE
+        / "1"
+        / "README": b"Triton needs a version folder for an ensemble, and git needs a file in it.\n",
         folder / "tokenizer.json": tokenizer.definition.encode(),
         folder / "manifest.json": msgspec.json.encode(manifest) + b"\n",
     }
@@ -58,7 +64,9 @@ def write_repository(network: Network, folder: Path) -> None:
 
 def read_repository(folder: Path) -> Network:
     try:
-        network = Network(msgspec.json.decode((folder / "design.json").read_bytes(), type=Design), Tokenizer.load(folder))
+        network = Network(
+            msgspec.json.decode((folder / "design.json").read_bytes(), type=Design), Tokenizer.load(folder)
+        )
         with warnings.catch_warnings(action="ignore"):
             saved = {model: load(graph_file(folder, model), "cpu").state_dict() for model in ("encoder", "aifi", "ntn")}
     except (OSError, RuntimeError, ValueError) as error:
@@ -73,8 +81,12 @@ def read_repository(folder: Path) -> Network:
 
 
 def _compiled(graph: nn.Module) -> bytes:
-    content = io.BytesIO()
-    # Debug records would put this machine's paths into the file.
-    with warnings.catch_warnings(action="ignore"):
-        save(script(graph.eval()), content)
-    return content.getvalue()
+    """The TorchScript archive without its debug records, which hold the paths of the machine that made it."""
+    whole, stripped = io.BytesIO(), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated, and is what Triton reads
+        save(script(graph.eval()), whole)
+    with ZipFile(whole) as source, ZipFile(stripped, "w") as target:
+        for entry in source.infolist():
+            if not entry.filename.endswith(".debug_pkl"):
+                target.writestr(ZipInfo(entry.filename), source.read(entry))
+    return stripped.getvalue()

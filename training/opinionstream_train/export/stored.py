@@ -44,8 +44,8 @@ class StoredLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.whole_numbers:
             return functional.linear(x, self.ready_weight, self.ready_bias)
-        # Each token has its own scale, so that its neighbours in the batch cannot change its answer. It gets seven bits,
-        # because AVX2 adds pairs of products in 16 bits, which eight would overflow.
+        # Each token has its own scale, so that its neighbours in the batch cannot change its answer. It gets seven
+        # bits, because AVX2 adds pairs of products in 16 bits, which eight would overflow.
         step = x.abs().amax(-1, keepdim=True).clamp_(min=1e-8).div_(63.0)
         levels = (x * step.reciprocal()).add_(64.5).to(torch.uint8)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(

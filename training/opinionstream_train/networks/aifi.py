@@ -92,7 +92,9 @@ class Aifi(nn.Module):
         h_ap, h_sp = self.task_features(hidden)
         words = _words(mask) & targets.labelled[:, None]
         scores = self.boundary(h_ap).float()
-        boundary = functional.binary_cross_entropy_with_logits(scores[words], targets.boundaries[words], reduction="sum")
+        boundary = functional.binary_cross_entropy_with_logits(
+            scores[words], targets.boundaries[words], reduction="sum"
+        )
 
         totals = self.polarity(h_sp).float().cumsum(1)  # (B, L, 3)
         row, first, last = targets.spans.unbind(1)

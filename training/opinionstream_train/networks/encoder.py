@@ -54,12 +54,17 @@ class Encoder(nn.Module):
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Token ids (B, L), padded with 0, to hidden states (B, L, H) and the mask of real tokens (B, L)."""
-        mask = tokens != 0
-        mask[:, 0] = True  # RoBERTa's opening marker has the id 0
+        mask = real_tokens(tokens)
         x = self.dropout(self.norm(self.words(tokens) + self.positions[: tokens.size(1)]))
         for layer in self.layers:
             x = layer(x, mask[:, None, None, :])
         return x, mask
+
+
+def real_tokens(tokens: Tensor) -> Tensor:
+    mask = tokens != 0
+    mask[:, 0] = True  # RoBERTa's opening marker has the id 0
+    return mask
 
 
 def pretrained(name: str, layers: int | None = None) -> tuple[EncoderShape, dict[str, Tensor], tokenizers.Tokenizer]:

@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from opinionstream.analysis.tokens import Tokenizer
 from opinionstream_train.networks import vocabulary
 from opinionstream_train.networks.aifi import Aifi, AifiSettings
-from opinionstream_train.networks.encoder import Encoder, EncoderShape, pretrained
+from opinionstream_train.networks.encoder import Encoder, EncoderShape, pretrained, real_tokens
 from opinionstream_train.networks.ntn import Ntn, NtnSettings
 
 
@@ -27,6 +27,18 @@ class Network(nn.Module):
         self.encoder = Encoder(design.shape)
         self.aifi = Aifi(design.shape.width, design.aifi) if design.aifi else None
         self.ntn = Ntn(design.shape.width, design.ntn) if design.ntn else None
+        self.memory: dict[bytes, Tensor] | None = None  # for a frozen encoder: hidden states by token ids
+
+    def encode(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        if self.memory is None:
+            return self.encoder.forward(tokens)
+        mask = real_tokens(tokens)
+        keys = [row[real].cpu().numpy().tobytes() for row, real in zip(tokens, mask, strict=True)]
+        if new := [row for row, key in enumerate(keys) if key not in self.memory]:
+            hidden, _ = self.encoder(tokens[new])
+            self.memory |= {keys[row]: states[mask[row]].half() for row, states in zip(new, hidden, strict=True)}
+        known = torch.cat([self.memory[key] for key in keys]).float()
+        return known.new_zeros(*tokens.shape, known.size(1)).masked_scatter(mask[:, :, None], known), mask
 
     @classmethod
     def on_pretrained(

@@ -7,17 +7,29 @@ import simplemma
 
 _IRREGULAR = ("men", "feet", "teeth", "mice", "children")
 # Their singular is another thing, or none.
-_ALWAYS_PLURAL = frozenset(
-    ["clothes", "glasses", "goods", "graphics", "ios", "jeans", "news", "pants", "shorts", "trousers"]
+_UNCHANGED = frozenset(
+    {"clothes", "electronics", "glasses", "goods", "graphics", "jeans", "leggings", "news", "pants", "series", "shorts"}
+    | {"sunglasses", "tights", "trousers", "windows", "ios", "macos", "gps", "ups", "lens", "canvas", "gas", "chaos"}
 )
+# The dictionary reads these as verbs, or as other nouns.
+_SINGULARS = {"lenses": "lens", "leaves": "leaf", "shelves": "shelf", "knives": "knife", "bases": "base"}
 
 
 @lru_cache(maxsize=1 << 15)
 def lemma(term: str) -> str:
     """Lower case, with the last word in the singular. Terms are nouns, so "shipping" stays "shipping"."""
     rest, space, last = " ".join(unicodedata.normalize("NFKC", term).lower().split()).rpartition(" ")
-    plural = (last.endswith("s") and not last.endswith("ss") and len(last) > 2) or last.endswith(_IRREGULAR)
-    if plural and last not in _ALWAYS_PLURAL:
-        singular = simplemma.lemmatize(last, lang="en").lower()
-        last = last[:-1] if last.endswith("ings") else singular  # the dictionary gives the verb for "settings"
-    return rest + space + last
+    return rest + space + _singular(last.removesuffix("'s").removesuffix("’s") or last)
+
+
+def _singular(word: str) -> str:
+    plural = (word.endswith("s") and not word.endswith("ss") and len(word) > 2) or word.endswith(_IRREGULAR)
+    if not plural or word in _UNCHANGED:
+        return word
+    if word in _SINGULARS:
+        return _SINGULARS[word]
+    if word.endswith("ings"):  # the dictionary gives the verb for "settings"
+        return word[:-1]
+    found: str = simplemma.lemmatize(word, lang="en", low_memory=True).lower()
+    # It leaves new words as they are: "usbs", "airpods".
+    return word.removesuffix("s") if found == word and not word.endswith(("us", "is", "ics")) else found

@@ -10,8 +10,7 @@ def fastest_precision() -> str:
 
     if torch.cuda.is_available():
         return "fp16"
-    # Without these instructions bf16 is emulated, at a fifth of the speed of fp32.
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+    return "int8" if torch.cpu._is_avx2_supported() and torch.backends.mkldnn.is_available() else "fp32"
 
 
 def allowed_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from opinionstream.errors import SettingsError
+
 PRECISIONS = ("fp32", "fp16", "bf16", "int8")  # in the order of the code that the models' answers carry
 
 
@@ -18,3 +20,7 @@ class AnalysisSettings:
     redis_password_file: Path | None = None
     redis_ca: Path | None = None
     cache_seconds: int = 7 * 24 * 3600
+
+    def __post_init__(self) -> None:
+        if self.precision not in (None, *PRECISIONS):
+            raise SettingsError(f"The precision is '{self.precision}', and must be one of {', '.join(PRECISIONS)}.")

@@ -1,0 +1,74 @@
+"""Adapts a model repository to a user's labels."""
+
+import random
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from opinionstream.analysis.repository import find_repository
+from opinionstream.analysis.settings import AnalysisSettings
+from opinionstream.errors import InputError, SettingsError
+from opinionstream_train import progress, scores
+from opinionstream_train.curriculum import arrange
+from opinionstream_train.data import model_labelled
+from opinionstream_train.data.examples import Example, by_sentence, fill, text_key
+from opinionstream_train.data.user_labels import read_by_text
+from opinionstream_train.evaluation import judge_served
+from opinionstream_train.export.repository import check_target, read_repository, write_repository
+from opinionstream_train.recipe import Portion, Schedule
+from opinionstream_train.teaching import Teacher
+from opinionstream_train.trainer import Trainer
+
+_FEWEST_TEXTS = 10
+_SCHEDULE = Schedule(batch_tokens=384, encoder_rate=4e-5, head_rate=2e-4, warmup=0.1)
+_REMINDERS = 0.3  # sentences of other domains for each of the user's, so that those are not forgotten
+
+
+def adapt(labels: Path, models: Path | None, out: Path, passes: int, seed: int, device: str) -> scores.Scores:
+    """Gives the scores on the held-back texts, before and after."""
+    start = find_repository(models)
+    if out.resolve() == start.resolve():
+        raise SettingsError("--out is the repository to start from, which would be lost. Name another folder.")
+    held_back, training = _split(read_by_text(labels), labels, seed)
+    check_target(out)
+    network = read_repository(start).to(device)
+    with tempfile.TemporaryDirectory() as scratch:
+        # The labels that the user did not give are the network's own, which holds those tasks where they are.
+        own = Teacher(network, Path(scratch)).complete(_merged_sentences(training), labels.name)
+        general = model_labelled.written(model_labelled.FOLDER / "written.txt")
+        reminders = Portion(passes=min(passes, _REMINDERS * passes * len(own) / len(general)))
+        examples = arrange([(own, Portion(passes=passes)), (general, reminders)], seed)
+        Trainer(network, _SCHEDULE, Path(scratch), seed).fit(examples, lambda: 0.0, "fine-tuning")
+    write_repository(network, out)
+    results = {
+        when: scores.score(judge_served(AnalysisSettings(models=repository), {"": held_back})[""])
+        for when, repository in (("before", start), ("after", out))
+    }
+    if scores.headline([results["after"]]) < scores.headline([results["before"]]):
+        progress.say("The new models score lower than the old ones on the held-back texts. Label more texts.")
+    return results
+
+
+def _split(texts: dict[str, list[Example]], path: Path, seed: int) -> tuple[list[Example], list[Example]]:
+    """A fifth and the rest. Texts that differ only in case and punctuation fall on one side."""
+    keys = sorted(set(map(text_key, texts)))
+    if len(keys) < _FEWEST_TEXTS:
+        raise InputError(
+            f"{path} has {len(keys)} distinct texts. Fine-tuning needs {_FEWEST_TEXTS}, and a few hundred to gain much."
+        )
+    held = set(random.Random(seed).sample(keys, len(keys) // 5))
+    held_back, training = (
+        [example for text, examples in texts.items() if (text_key(text) in held) == side for example in examples]
+        for side in (True, False)
+    )
+    progress.say(f"Training on {len(keys) - len(held):,} texts, and holding back {len(held):,}.")
+    return held_back, training
+
+
+def _merged_sentences(examples: Iterable[Example]) -> list[Example]:
+    """A sentence's aspects and its polarity come in separate events."""
+    merged: dict[str, Example] = {}
+    for example in examples:
+        for sentence in [example] if example.mentions is None else by_sentence([example]):
+            merged[sentence.text] = fill(sentence, merged.get(sentence.text, sentence))
+    return list(merged.values())
