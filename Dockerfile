@@ -7,8 +7,9 @@
 FROM scratch AS models
 COPY model_repo/ /
 
-# 25.12 has the libtorch back end, built on PyTorch 2.10.
-FROM nvcr.io/nvidia/tritonserver:25.12-py3 AS triton
+# NVIDIA's image with only the libtorch and Python back ends. With another release, change the version of PyTorch in
+# tests/deployment/test_images.py, which loads the models with it.
+FROM nvcr.io/nvidia/tritonserver:25.12-pyt-python-py3 AS triton
 COPY --from=models --chmod=555 / /models/
 USER 10001:10001
 EXPOSE 8000 8001 8002

@@ -21,7 +21,7 @@ run: $(INSTALLED)
 	else echo "To explore it: $(BIN)/opinionstream dashboard $(SAMPLE)"; fi
 
 test: $(INSTALLED)
-	@command -v chromium > /dev/null || .ci/packages
+	@.ci/packages
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

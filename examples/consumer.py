@@ -23,7 +23,8 @@ async def main(brokers: str = "127.0.0.1:9092", topic: str = "opinions.aspect-se
             # An event that is delivered twice has the same event["id"]: key what you store by it.
             for aspect in event["aspects"]:
                 if aspect["sentiment"] == "negative":
-                    print(event["record_id"], event["subject"], aspect["lemma"], sep="\t", flush=True)
+                    complaint = {"record": event["record_id"], "subject": event["subject"], "about": aspect["lemma"]}
+                    print(json.dumps(complaint), flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from opinionstream.output.terminal import harmless
+
 EXAMPLES = 8
 COLOURS = {"positive": "green", "negative": "red", "neutral": "yellow"}
 
@@ -21,11 +23,11 @@ def examples(events: list[Event]) -> Table:
     table = Table("Text", "Found", title="Some of the records", show_lines=True)
     short = [event for event in events if event["aspects"] and len(event["text"]) < 200]
     for event in short[:: max(1, len(short) // EXAMPLES)][:EXAMPLES]:
-        text, found = Text(event["text"]), []
+        text, found = Text(harmless(event["text"])), []
         for aspect in event["aspects"]:
             colour = COLOURS[aspect["sentiment"]]
             text.stylize(colour, aspect["start"], aspect["end"])
-            found.append(Text(f"{aspect['term']}: {aspect['sentiment']}", colour))
+            found.append(Text(f"{harmless(aspect['term'])}: {aspect['sentiment']}", colour))
         table.add_row(text, Text("\n").join(found))
     return table
 
@@ -35,13 +37,13 @@ def subjects(events: list[Event]) -> Table:
     votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for event in events:
         for lemma, sentiment in sorted({(aspect["lemma"], aspect["sentiment"]) for aspect in event["aspects"]}):
-            votes[event["subject"], sentiment][lemma] += 1
+            votes[event["subject"], sentiment][harmless(lemma)] += 1
     for subject, records in Counter(event["subject"] for event in events if event["subject"]).most_common(8):
         tops = [
             Text(", ".join(f"{lemma} ({count})" for lemma, count in votes[subject, side].most_common(4)), COLOURS[side])
             for side in ("positive", "negative")
         ]
-        table.add_row(Text(subject), str(records), *tops)
+        table.add_row(Text(harmless(subject)), str(records), *tops)
     return table
 
 

@@ -3,6 +3,7 @@
 It refuses what that back end refuses, so that a repository which loads here has no fault of those kinds.
 """
 
+import gc
 import json
 import os
 import re
@@ -52,6 +53,7 @@ class TritonPythonModel:
 
                 precision = fastest_precision()
             self.module.prepare(precision)
+        gc.freeze()  # or the process walks all of torch's objects several times before it exits
 
     def execute(self, requests: list[Any]) -> list[Any]:
         try:

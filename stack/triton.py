@@ -122,7 +122,6 @@ class Triton(Server):
             "GOMP_SPINCOUNT": "0",
             "KMP_BLOCKTIME": "0",
             "OPENBLAS_NUM_THREADS": "1",
-            "PYTHONDONTWRITEBYTECODE": "1",
             "STACK_PRECISION": self.precision or "",
             **({"OMP_NUM_THREADS": str(self.threads)} if self.threads else {}),
         }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+import subprocess
 import urllib.request
 
 import stack
@@ -93,6 +94,11 @@ class Pod(Container, stack.Server):
 
     def answers(self):
         return self.probe("readiness")
+
+    def execute(self, *command):
+        """As `kubectl exec` does."""
+        variables = {**os.environ, **self._environment()}
+        return subprocess.run(command, cwd=self.folder, env=variables, capture_output=True, text=True)
 
     def exit_status(self, seconds):
         return self._process.wait(seconds)

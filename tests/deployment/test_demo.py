@@ -51,10 +51,10 @@ def test_the_sample_reaches_the_dashboard_and_the_example_consumer(worker_image)
         command = [sys.executable, ROOT / "examples" / "consumer.py", kafka.address]
         consumer = running.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         running.callback(consumer.kill)
-        record_id, subject, lemma = consumer.stdout.readline().rstrip("\n").split("\t")
+        complaint = json.loads(consumer.stdout.readline())
         sample = {str(record["id"]): record for record in map(json.loads, SAMPLE.read_bytes().splitlines())}
-        assert sample[record_id]["subject"] == subject
-        assert lemma
+        assert sample[complaint["record"]]["subject"] == complaint["subject"]
+        assert complaint["about"][:2] in sample[complaint["record"]]["text"].lower()
 
 
 def test_make_run_shows_findings_and_ends_when_there_is_no_terminal():

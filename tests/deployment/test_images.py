@@ -2,10 +2,12 @@
 
 import json
 import re
+import sys
 import sysconfig
 from pathlib import Path
 
 import click
+import pytest
 
 from opinionstream.cli.main import main
 from stack import programs
@@ -13,6 +15,7 @@ from tests.deployment.manifests import OVERLAYS, ROOT, templates
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 TARGETS = re.findall(r"^FROM .* AS (\S+)$", DOCKERFILE, re.MULTILINE)
+PYTORCH_OF_TRITON = {"25.12": "2.10"}
 
 
 def test_hadolint_finds_nothing():
@@ -35,6 +38,18 @@ def test_the_manifests_use_the_dockerfiles_targets_at_this_version():
     images = {pod["spec"]["containers"][0]["image"] for overlay in OVERLAYS for pod in templates(overlay).values()}
     ours = {image.split("/")[-1] for image in images if "opinionstream" in image}
     assert ours == {f"opinionstream-{target}:{version}" for target in {"worker", "embedded", "triton"} & set(TARGETS)}
+
+
+def test_the_pytorch_of_tritons_image_reads_the_models_and_gives_the_same_answers():
+    version = PYTORCH_OF_TRITON[re.search(r"tritonserver:([\d.]+)", DOCKERFILE)[1]]
+    older = programs.conda(f"pytorch=={version}.0[build=cpu_generic*]", "python=3.11") / "python"
+    script = Path(__file__).with_name("run_graphs.py")
+    theirs, ours = (
+        json.loads(programs.call(python, "-IW", "ignore", script, ROOT / "model_repo").splitlines()[-1])
+        for python in (older, sys.executable)
+    )
+    assert theirs["torch"].startswith(f"{version}.")
+    assert theirs["outputs"] == pytest.approx(ours["outputs"], abs=1e-3)
 
 
 def test_compose_accepts_its_file_and_opinionstream_accepts_the_commands_in_it():

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from stack import StackError, kubernetes
-from tests.deployment.manifests import K8S, OVERLAYS, of_kind, render, templates
+from tests.deployment.manifests import K8S, OVERLAYS, ROOT, of_kind, render, templates
 from tests.deployment.waiting import eventually
 
 # Their operators install the real definitions. These accept any fields.
@@ -93,6 +93,17 @@ def test_a_new_triton_tag_rolls_out_and_back_without_a_gap_or_a_restart_of_the_w
         "get", "deployment/worker", "--namespace=rollout", "--output=jsonpath={.metadata.generation}"
     )
     assert worker == "1"
+
+
+def test_the_manuals_own_overlay_changes_the_images_and_the_brokers(tmp_path):
+    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "deployment.md").read_text(), re.DOTALL)
+    (folder := shutil.copytree(K8S, tmp_path / "k8s") / "overlays" / "mine").mkdir()
+    (folder / "kustomization.yaml").write_text(example)
+    for name in ("worker", "trends"):
+        (container,) = templates(folder)[name]["spec"]["containers"]
+        settings = of_kind(folder, "ConfigMap")[container["envFrom"][0]["configMapRef"]["name"]]["data"]
+        assert container["image"].startswith("registry.example.com/")
+        assert settings["OPINIONSTREAM_BROKERS"] == "kafka.streaming:9092"
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)

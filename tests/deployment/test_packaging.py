@@ -24,9 +24,18 @@ def aspects(programs):
     return {aspect["term"]: aspect["sentiment"] for aspect in json.loads(done.stdout.splitlines()[0])["aspects"]}
 
 
-def test_a_git_url_and_the_wheel_each_analyse_with_the_shipped_weights(wheel, install):
+def git_url(folder):
+    """A new repository that holds the working tree, so that uncommitted changes are tested too."""
+    git = ["git", f"--git-dir={folder}", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", "init", "--quiet", "--bare", folder], check=True)
+    for step in (["add", "--all"], ["commit", "--quiet", "--no-gpg-sign", "--no-verify", "--message=All"]):
+        subprocess.run([*git, f"--work-tree={ROOT}", *step], cwd=ROOT, check=True)
+    return f"git+{folder.as_uri()}"
+
+
+def test_a_git_url_and_the_wheel_each_analyse_with_the_shipped_weights(wheel, install, tmp_path):
     expected = {"screen": "positive", "keyboard": "negative"}
-    programs = install(f"opinionstream[embedded] @ git+{ROOT.as_uri()}")
+    programs = install(f"opinionstream[embedded] @ {git_url(tmp_path)}")
     assert aspects(programs) == expected
     assert aspects(install(f"{wheel}[embedded]", programs)) == expected
 

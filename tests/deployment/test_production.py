@@ -5,7 +5,6 @@ import itertools
 import json
 import math
 import re
-import shutil
 import time
 import uuid
 from contextlib import ExitStack, closing
@@ -14,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from redis import AuthenticationError, Redis
-from torch.jit._serialization import load
 
 import stack
+from opinionstream_train.export.repository import read_repository, write_repository
 from stack.prometheus import Prometheus
 from tests.deployment.manifests import K8S, of_kind, write_rules
 from tests.deployment.pods import Pod, TritonPod, summary
@@ -29,12 +28,10 @@ _numbers = itertools.count()
 
 
 def with_other_weights(shipped, folder):
-    """As fine-tuning leaves a repository: the same tokenizer, and another fingerprint."""
-    shutil.copytree(shipped, folder, dirs_exist_ok=True)
-    for file in folder.glob("*/1/model.pt"):
-        module = load(file)
-        module.fingerprint += 1
-        module.save(file)
+    """What fine-tuning does, less the training: read a repository, change its weights, and write another."""
+    network = read_repository(shipped)
+    next(network.aifi.parameters()).data.mul_(1.01)
+    write_repository(network, folder)
     return folder
 
 
@@ -104,6 +101,12 @@ def test_every_probe_answers_and_a_record_reaches_the_dashboard(system):
     eventually(lambda: summary(system.trends, PASSWORDS["dashboard"])["mentions"], system.worker.log_tail)
 
 
+def test_check_passes_inside_a_worker(system):
+    done = system.worker.execute("opinionstream", "check")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {"kafka", "triton", "redis"} <= set(re.findall(r"^ok +(\w+):", done.stdout, re.MULTILINE))
+
+
 def test_redis_has_its_password_but_not_on_its_command_line(system):
     eventually(Redis("127.0.0.1", system.redis.port, password=PASSWORDS["redis"]).dbsize)
     with pytest.raises(AuthenticationError):
@@ -128,6 +131,9 @@ def test_every_query_of_grafana_and_keda_gives_numbers(system, kafka):
 
     eventually(all_answered, lambda: str(queries), seconds=90)
     assert system.prometheus.get("label/namespace/values") == ["opinionstream"]
+    series = json.dumps(system.prometheus.get("series", **{"match[]": '{job="opinionstream-worker"}'}))
+    assert "negative" in series
+    assert not re.search("screen|battery|cut off", series)
 
 
 def test_the_alerts_read_metrics_that_the_worker_has(system):
@@ -156,15 +162,18 @@ async def test_tuned_weights_roll_out_and_back_under_a_running_worker(system, ka
     system.triton.stop()
     assert [await model_of_next_event(kafka, system.topic) for _ in range(3)] == [tuned] * 3
     system.triton.start()
-    system.tuned.stop()
+    system.tuned.kill()  # a replica may also go without notice
     assert [await model_of_next_event(kafka, system.topic) for _ in range(3)] == [shipped] * 3
     assert system.worker.running
     assert system.worker.pid == worker
 
 
-def test_without_triton_a_worker_is_alive_but_not_ready_and_stops_within_its_grace_period(system):
+def test_without_triton_a_worker_is_alive_but_not_ready_and_stops_within_its_grace_period(system, kafka):
     system.triton.kill()
     eventually(lambda: not system.worker.probe("readiness"))
     assert system.worker.probe("liveness")
     for pod in (system.worker, system.trends):
         assert pod.terminate() == 0, pod.log_tail()
+    logs = system.worker.log.read_text() + system.trends.log.read_text()
+    assert not any(secret in logs for secret in (*PASSWORDS.values(), kafka.password))
+    assert all("level" in json.loads(line) for line in system.worker.log.read_text().splitlines())

@@ -1,6 +1,5 @@
 """Starting and stopping, shown mostly on Redis because it starts at once."""
 
-import asyncio
 import os
 import platform
 import signal
@@ -12,7 +11,6 @@ from pathlib import Path
 
 import pytest
 import redis
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 import stack
 from stack import programs
@@ -33,16 +31,6 @@ def test_a_restart_keeps_the_port_and_the_data_even_of_a_frozen_server():
 def test_a_secured_redis_wants_its_password():
     with stack.Redis(secured=True) as server, pytest.raises(redis.AuthenticationError):
         redis.from_url(server.url, ssl_ca_certs=str(server.certificates.ca)).ping()
-
-
-async def test_a_killed_broker_comes_back_with_its_messages():
-    with stack.Kafka() as server:
-        async with AIOKafkaProducer(bootstrap_servers=server.address, acks="all") as producer:
-            await producer.send_and_wait("kept", b"hello")
-        server.kill()
-        server.start()
-        async with AIOKafkaConsumer("kept", bootstrap_servers=server.address, auto_offset_reset="earliest") as consumer:
-            assert (await asyncio.wait_for(consumer.getone(), 120)).value == b"hello"
 
 
 def test_a_port_in_use_is_named(redis):

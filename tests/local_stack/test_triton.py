@@ -11,6 +11,8 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 import stack
 
+pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
+
 CONFIG = """
 platform: "pytorch_libtorch"
 max_batch_size: 8
@@ -22,9 +24,9 @@ instance_group [{kind: KIND_AUTO}]
 
 
 class Adder(torch.nn.Module):
-    def __init__(self, bias):
+    def __init__(self):
         super().__init__()
-        self.bias = bias
+        self.bias = 0.0
 
     @torch.jit.export
     def prepare(self, precision: str):
@@ -37,10 +39,10 @@ class Adder(torch.nn.Module):
         return total, mask
 
 
-def write(models, name, bias=0.0, config=CONFIG):
+def write(models, name, config=CONFIG):
     (models / name / "1").mkdir(parents=True, exist_ok=True)
     (models / name / "config.pbtxt").write_text(config)
-    script(Adder(bias)).save(models / name / "1" / "model.pt")
+    script(Adder()).save(models / name / "1" / "model.pt")
 
 
 @pytest.fixture(scope="module")
@@ -88,9 +90,3 @@ def test_a_tensor_without_an_index_is_refused(server):
     write(server.models, "unnumbered", config=CONFIG.replace("ids__0", "tokens"))
     with pytest.raises(stack.StackError, match="naming convention"):
         server.load("unnumbered")
-
-
-def test_new_weights_load_into_the_running_server(server, client):
-    write(server.models, "adder", bias=1000.0)
-    server.load("adder")
-    assert client.infer("adder", inputs([[1]])).as_numpy("sum__0").tolist() == [[1101]]

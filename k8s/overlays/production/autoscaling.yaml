@@ -18,6 +18,7 @@ spec:
         consumerGroup: filled-in-by-kustomization
         lagThreshold: "10000" # messages for each worker
         offsetResetPolicy: earliest
+        version: 2.1.0 # of the protocol: KEDA's default is 1.0, and Kafka 4 promises nothing below 2.1
         sasl: scram_sha512
         tls: enable
       authenticationRef: {name: kafka}
