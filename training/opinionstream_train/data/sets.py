@@ -44,6 +44,10 @@ def _labelled(load: Loader, **labels: object) -> Loader:
     return _then(load, lambda examples: [replace(example, **labels) for example in examples])
 
 
+def _unlabelled(name: str) -> Loader:
+    return lambda catalogue: [Example(example.text) for example in catalogue.load(name)]
+
+
 def _with_weak_subjectivity(examples: list[Example]) -> list[Example]:
     """A polar text is nearly always an opinion, and a neutral one mostly a fact."""
     return [replace(e, subjective=0.2 if e.polarity and label(e.polarity) == "neutral" else 0.97) for e in examples]
@@ -123,7 +127,8 @@ _SETS: dict[str, Loader] = {
     **_split("written", lambda _: model_labelled.written(model_labelled.FOLDER / "written.txt"), dev=8),
     "written-varied": lambda catalogue: vary(catalogue.load("written-train"), random.Random(0)),
     # Unlabelled. A set whose name ends in -text is split into sentences.
-    "tweets-text": lambda catalogue: [Example(example.text) for example in catalogue.load("tweets-train")],
+    "tweets-text": _unlabelled("tweets-train"),
+    "written-text": _unlabelled("written-train"),
     "amazon-text": _files(
         formats.starred_reviews, *(f"amazon-unlabelled/{domain}.txt" for domain in ("electronics", "fashion", "home"))
     ),

@@ -65,6 +65,9 @@ def _ends(text: str, match: re.Match[str]) -> bool:
     before = preceding[0].lower() if preceding else ""
     if before in _ABBREVIATIONS or text[end] in ",;":
         return False
+    line_start = start - len(before)
+    if before.isdigit() and (line_start == 0 or text[line_start - 1] in "\r\n"):  # an item's number in a list
+        return False
     if not spaced:  # "good.the", but not "3.5", "a.m" or "shop.com"
         plain = len(before) > 1 and "@" not in before and "." not in before
         return plain and after.lower() not in _SUFFIXES and (after == "I" or (len(after) > 1 and after.isalpha()))
