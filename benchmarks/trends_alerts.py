@@ -9,11 +9,11 @@ import click
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from opinionstream.trends.surges import LOOK_BACK_DAYS, judge
+from opinionstream.trends.surges import Counts, judge
 
 _THEMES = 200
 _HOURS = 24
-_START = LOOK_BACK_DAYS * _HOURS
+_START = 14 * _HOURS  # the history that the baselines rest on
 _WEEK = 7 * _HOURS
 _QUIET = 6  # windows after which a rise is another incident
 
@@ -33,14 +33,14 @@ class Stream:
         rates: NDArray[np.float64] = levels[:, None] * daily * np.where(hour % _WEEK >= 5 * _HOURS, self.weekend, 1)
         return rates
 
-    def alarms(self, rng: np.random.Generator, rates: NDArray[np.float64], rise: ArrayLike = 1) -> NDArray[np.bool_]:
-        """Each theme is a trial of its own, in which it alone rises. Half of all records are complaints."""
+    def draw(self, rng: np.random.Generator, rates: Counts, rise: ArrayLike = 1) -> tuple[Counts, Counts]:
+        """Complaints, and all records. Each theme is a trial in which it alone rises. Half of all records complain."""
         usual = rng.poisson(2 * rates.sum(axis=0) - rates)
         rates = rates * np.asarray(rise)
         if self.burstiness:
             rates = rates * rng.gamma(self.burstiness**-2, self.burstiness**2, rates.shape)
         counts = rng.poisson(rates).astype(np.float64)
-        return judge(counts, usual + counts, _HOURS).strong
+        return counts, usual + counts
 
 
 STREAMS = (
@@ -60,24 +60,31 @@ def caught(stream: Stream, rounds: int, *, at_the_time: bool) -> float:
         rows, onsets = np.arange(_THEMES), _START + rng.integers(_HOURS, size=_THEMES)
         if at_the_time:
             rates *= 20 / rates[rows, onsets][:, None]
-        alarms = stream.alarms(rng, rates, np.where(np.arange(rates.shape[1]) >= onsets[:, None], 3, 1))
+        rise = np.where(np.arange(rates.shape[1]) >= onsets[:, None], 3, 1)
+        alarms = judge(*stream.draw(rng, rates, rise), _HOURS).strong
         hits.append(alarms[rows, onsets] | alarms[rows, onsets + 1])
     return float(np.mean(hits))
 
 
 def false_alarms(stream: Stream, weeks: int, *, from_empty: bool = False) -> float:
-    """Incidents a week over 200 themes, half of them at 20 a window and the rest between 0.5 and 200."""
+    """Incidents a week over 200 themes, half of them at 20 a window and the rest between 0.05 and 200.
+
+    Those found in hours and in days are added up, though the service would report an overlapping pair as one.
+    """
     rng = np.random.default_rng(2)
     start, total = (0 if from_empty else _START), 0
     for _ in range(weeks):
-        levels = np.concatenate([np.full(_THEMES // 2, 20.0), np.geomspace(0.5, 200, _THEMES // 2)])
-        for row in stream.alarms(rng, stream.rates(rng, levels, start + _WEEK))[:, start:]:
-            total += int((np.diff(np.flatnonzero(row), prepend=-_WEEK) > _QUIET).sum())
+        levels = np.concatenate([np.full(_THEMES // 2, 20.0), np.geomspace(0.05, 200, _THEMES // 2)])
+        hourly = stream.draw(rng, stream.rates(rng, levels, start + _WEEK))
+        for hours in (1, _HOURS):
+            counts, volume = (values.reshape(_THEMES, -1, hours).sum(axis=2) for values in hourly)
+            for row in judge(counts, volume, _HOURS // hours).strong[:, start // hours :]:
+                total += int((np.diff(np.flatnonzero(row), prepend=-_WEEK) > max(1, _QUIET // hours)).sum())
     return total / weeks
 
 
 @click.command()
-@click.option("--weeks", default=100, show_default=True)
+@click.option("--weeks", default=50, show_default=True)
 def main(weeks: int) -> None:
     click.echo("| Stream | Caught: 20 at the time | Caught: 20 on average | False alarms a week | In the first week |")
     click.echo("|---|---|---|---|---|")

@@ -22,7 +22,7 @@ from aiokafka import AIOKafkaProducer
 from playwright.async_api import async_playwright
 
 import stack
-from benchmarks.trends_store import simulated
+from benchmarks.trends_store import MENTIONS, build, simulated
 from opinionstream.events import EventPair, encode
 from opinionstream.stream.settings import TopicSettings
 
@@ -132,6 +132,9 @@ async def measure(brokers: str, address: str, pid: int, records: int, rate: int,
         AIOKafkaProducer(bootstrap_servers=brokers, linger_ms=20, max_batch_size=500_000) as producer,
     ):
         run = Run(session, producer)
+        await run.caught_up()
+        summary = await (await session.get("/api/summary")).json()
+        click.echo(f"Store: {summary['records']:,} records, {summary['mentions']:,} mentions")
         await run.ingest(pid, records)
         trickle = asyncio.create_task(run.trickle(rate))
         await run.views(rounds)
@@ -141,12 +144,14 @@ async def measure(brokers: str, address: str, pid: int, records: int, rate: int,
 
 
 @click.command()
-@click.argument("store", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--records", default=100_000, show_default=True, help="The backlog on which ingest is timed.")
+@click.argument("store", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--records", default=50_000, show_default=True, help="The backlog on which ingest is timed.")
 @click.option("--rate", default=500, show_default=True, help="Events a second while the views are timed.")
-@click.option("--rounds", default=20, show_default=True)
+@click.option("--rounds", default=10, show_default=True)
 def main(store: Path, records: int, rate: int, rounds: int) -> None:
-    """STORE comes from benchmarks.trends_store, and is left unchanged."""
+    """STORE is built if it is absent. The run works on a copy, so the next one can use it again."""
+    if not store.exists():
+        build(store, MENTIONS)
     with tempfile.TemporaryDirectory() as folder, stack.Kafka() as kafka:
         copy = shutil.copy(store, folder)
         with running("dashboard", "--brokers", kafka.address, "--store", copy, "--port", 0) as service:

@@ -1,7 +1,4 @@
-"""Builds a store of 5 million mentions for benchmarks.trends_speed: one simulated day, copied back in time by SQL.
-
-python -m benchmarks.trends_store large.duckdb
-"""
+"""Builds a large store for benchmarks.trends_speed: one simulated day, copied back in time by SQL."""
 
 import asyncio
 import itertools
@@ -9,8 +6,6 @@ import random
 import time
 from collections.abc import Iterator
 from pathlib import Path
-
-import click
 
 from opinionstream.events import Aspect, AspectEvent, EventPair, Sentence, Sentiment, SubjectivityEvent
 from opinionstream.records.record import Origin
@@ -20,6 +15,8 @@ from opinionstream.trends.scan import scan
 from opinionstream.trends.settings import DAY
 from opinionstream.trends.store import Batch, Store
 from opinionstream.trends.themes import Themes
+
+MENTIONS = 5_000_000
 
 _RECORDS_A_DAY = 25_000
 _SENTIMENTS: tuple[Sentiment, ...] = ("negative", "negative", "neutral", "positive", "positive", "positive")
@@ -70,7 +67,9 @@ def simulated(times: Iterator[float], prefix: str, seed: int = 0) -> Iterator[Ev
 def build(path: Path, mentions: int) -> None:
     yesterday = int(time.time()) - DAY
     times = (yesterday + DAY * number / _RECORDS_A_DAY for number in range(_RECORDS_A_DAY))
-    with Store(path, Themes()) as store:
+    unfinished = path.with_suffix(".part")
+    unfinished.unlink(missing_ok=True)
+    with Store(unfinished, Themes()) as store:
         store.add(Batch([event for pair in simulated(times, "day-") for event in pair]))
         days = -(-mentions // store.summary.mentions)
         with store.transaction() as db:
@@ -79,8 +78,10 @@ def build(path: Path, mentions: int) -> None:
                 f"""CREATE TEMP TABLE copies AS
                     SELECT seq AS old, back, row_number() OVER (ORDER BY back DESC, seq, repeat) AS new FROM (
                         SELECT seq, back, 0 AS repeat FROM records, range({days}) days(back)
-                        UNION ALL SELECT seq, back, repeat FROM votes, range(1, {days}, 3) days(back), range(1, 4) r(repeat)
-                        WHERE theme = 'delivery' AND subject = 'Brand 0' AND sign = -1 AND time < {yesterday + 6 * 3600})"""
+                        UNION ALL SELECT seq, back, repeat
+                        FROM votes, range(1, {days}, 3) days(back), range(1, 4) r(repeat)
+                        WHERE theme = 'delivery' AND subject = 'Brand 0' AND sign = -1
+                            AND time < {yesterday + 6 * 3600})"""
             )
             for table in ("records", "facts", "votes"):
                 db.execute(f"CREATE TEMP TABLE {table}_day AS FROM {table}; DELETE FROM {table}")
@@ -100,24 +101,10 @@ def build(path: Path, mentions: int) -> None:
                     replaced = ", ".join(f"{value} AS {name}" for name, value in moved.items())
                     db.execute(
                         f"""INSERT INTO {table} SELECT one.* REPLACE ({replaced}) FROM {table}_day one
-                            JOIN copies ON one.seq = old WHERE new > {start} AND new <= {start + 500_000} ORDER BY new"""
+                            JOIN copies ON one.seq = old
+                            WHERE new > {start} AND new <= {start + 500_000} ORDER BY new"""
                     )
         with store.transaction() as db:
             tallies.rescan(db)
         asyncio.run(scan(store, float("inf")))
-
-
-@click.command()
-@click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--mentions", default=5_000_000, show_default=True)
-def main(path: Path, mentions: int) -> None:
-    if path.exists():
-        raise click.ClickException(f"{path} exists.")
-    build(path, mentions)
-    with Store(path, Themes()) as store:
-        summary = store.summary
-    click.echo(f"{summary.records:,} records, {summary.mentions:,} mentions, {path.stat().st_size / 1e6:,.0f} MB")
-
-
-if __name__ == "__main__":
-    main()
+    unfinished.rename(path)

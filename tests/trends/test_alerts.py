@@ -37,6 +37,34 @@ def test_an_incident_alerts_once_however_long_it_lasts_and_a_later_one_alerts_ag
     assert [alert.window_start for alert in alerts] == [MARCH, MARCH + 23 * HOUR]
 
 
+def test_a_rise_too_slow_for_hours_is_found_in_days_and_alerts_once(site):
+    def day(number, complaints):
+        start = MARCH + number * DAY
+        bad = [event for hour in range(complaints) for event in pair("[battery-]", time=start + 2 * hour * HOUR)]
+        return bad + several(5, "[screen+]", time=start)
+
+    site.add([event for number in range(-10, 0) for event in day(number, number % 2)])
+    for number in range(3):
+        site.add(day(number, 11))
+        alerts = raised(site, MARCH + number * DAY + 23 * HOUR)
+    assert [(alert.theme, alert.window_start) for alert in alerts] == [("battery", MARCH)]
+    assert [incident["negative"] for incident in site.get("alerts")["alerts"]] == [33]
+
+
+def test_an_incidents_count_and_chart_include_its_lulls_and_equal_its_texts(site):
+    site.add(surge(MARCH - 2 * HOUR, hours=1) + several(4, "[delivery-]", time=MARCH - HOUR))
+    site.add(several(40, "[delivery-]", time=MARCH + HOUR))
+    (incident,) = site.get("alerts")["alerts"]
+    period = {edge: incident[edge] for edge in ("from", "to")}
+    assert incident["negative"] == site.get("texts", theme="delivery", sentiment="negative", **period)["total"] == 84
+    assert [step["negative"] for step in incident["history"]][-9:-4] == [4, 40, 4, 0, 40]
+
+
+def test_a_feed_that_starts_after_a_few_stray_records_is_no_incident(site):
+    site.add(pair("Stray", time=MARCH - 6 * DAY) + several(40, "[delivery-]") + several(40, "[price-]"))
+    assert site.get("alerts")["alerts"] == []
+
+
 def test_complaints_with_no_named_aspect_can_alert(site):
     site.add(surge(this_hour(), hours=1, text="-Nothing happens"))
     assert [alert.theme for alert in raised(site)] == ["no named aspect"]

@@ -69,8 +69,8 @@ def test_every_page_fits_the_screen_and_keeps_markup_as_text(page, shop, width, 
 
 def test_the_overview_says_what_is_worst_whose_it_is_and_when_it_began(page, shop):
     page.goto(shop.address)
-    expect(page.locator(".briefing")).to_contain_text("delivery, with 273 negative of 308 mentions. Acme has the most")
-    expect(page.locator(".briefing")).to_contain_text("delivery at Acme, from 4 Mar 2024, 00:00")
+    expect(page.locator(".briefing .answer")).to_have_text(["delivery", "Acme", "4 Mar 2024"])
+    expect(page.locator(".briefing")).to_contain_text("273 negative of 308 mentions")
     page.get_by_role("link", name="80 complaints").click()
     expect(page.get_by_role("heading", name="80 texts")).to_be_visible()
     page.get_by_role("button", name="Show more").click()

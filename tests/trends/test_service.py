@@ -93,6 +93,15 @@ def holds(service, records):
     return eventually(check)
 
 
+def listeners(pid):
+    """The addresses on which a process listens, as the kernel writes them."""
+    sockets = {link.readlink().name for link in Path(f"/proc/{pid}/fd").iterdir() if link.exists()}
+    lines = [
+        line.split() for name in ("tcp", "tcp6") for line in Path(f"/proc/{pid}/net", name).read_text().splitlines()
+    ]
+    return [line[1] for line in lines if line[3] == "0A" and f"socket:[{line[9]}]" in sockets]
+
+
 async def test_counts_equal_a_recount_after_kills_redelivery_late_events_edits_deletions_and_a_replay(topics):
     history, latest = [], {}
     for offset in range(3000):
@@ -141,16 +150,8 @@ async def test_it_listens_on_loopback_alone_makes_no_topics_of_its_own_and_ends_
         before = set(await admin.list_topics())
         with topics.service() as service:
             holds(service, 0)
-            pid, port = service.process.pid, int(service.address.rstrip("/").rpartition(":")[2])
-            sockets = {link.readlink().name for link in Path(f"/proc/{pid}/fd").iterdir() if link.exists()}
-            lines = [
-                line.split()
-                for name in ("tcp", "tcp6")
-                for line in Path(f"/proc/{pid}/net", name).read_text().splitlines()
-            ]
-            assert [line[1] for line in lines if line[3] == "0A" and f"socket:[{line[9]}]" in sockets] == [
-                f"0100007F:{port:04X}"
-            ]
+            port = int(service.address.rstrip("/").rpartition(":")[2])
+            assert listeners(service.process.pid) == [f"0100007F:{port:04X}"]
             assert service.fetch("readyz").status == 200
             await topics.send(several(500, "[screen+]"))
             service.process.terminate()

@@ -26,7 +26,8 @@ def own(tmp_path, content):
         ("quality", ["quality", "build quality", "high quality", "fabric quality"]),
         ("service", ["customer service", "#service", "hold time"]),
         ("zipper", ["zipper", "front zipper", "zipper on the pocket", "zipper problem"]),
-        ("flight", ["flight 1234", "flight time"]),
+        ("gate", ["gate 12", "gate size"]),
+        ("sound", ["noise cancellation", "bass response"]),
         (None, ["product", "this thing", "1234", "!!!"]),
     ],
 )
@@ -39,6 +40,11 @@ def test_keywords_match_opinions_that_name_no_aspect_but_not_facts():
         ("service", "negative"),
         (NO_ASPECT, "positive"),
     ]
+
+
+def test_only_a_complaint_that_no_theme_explains_has_no_named_aspect():
+    assert found("Bad [screen-] | -What a joke") == [("screen", "negative")]
+    assert found("Good [screen+] | -What a joke") == [("screen", "positive"), (NO_ASPECT, "negative")]
 
 
 def test_keywords_do_not_match_in_a_sentence_with_an_aspect_nor_inside_words_handles_or_links():

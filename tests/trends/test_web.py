@@ -66,7 +66,7 @@ def test_a_theme_has_its_net_sentiment_interval_change_and_effect_on_the_rating(
 def test_the_overview_names_the_worst_theme_whose_it_is_and_what_moved(shop):
     overview = shop.get("overview", period="7d")
     assert overview["worst_subject"] == {"theme": "battery", "subject": "Acme", "negative": 40}
-    (mover,) = overview["movers"]
+    (mover,) = (mover for mover in overview["movers"] if mover["significant"])
     assert (mover["theme"], mover["sentiment"], mover["count_before"], mover["count"]) == ("battery", "negative", 5, 40)
 
 
@@ -119,6 +119,26 @@ def test_paging_gives_each_text_once_across_the_slices_of_a_search(shop, monkeyp
         ids += [text["record_id"] for text in page["texts"]]
         cursor = page["next"]
     assert len(ids) == len(set(ids)) == len(table(shop, "texts", **query)) == total
+
+
+def test_a_theme_has_its_page_when_records_have_no_subject_and_no_time(site):
+    site.add(several(2, "[screen-]", subject=None, time=None) + pair("Fine", subject=None, time=None))
+    (row,) = site.get("theme", theme="screen")["subjects"]
+    assert (row["subject"], row["negative"], row["negative_share"]) == (None, 2, 2 / 3)
+
+
+def test_a_rolling_figure_equals_the_texts_of_its_span(shop):
+    overview = shop.get("overview")
+    assert overview["rolling_steps"] > 1
+    for step in overview["rolling"][1], overview["rolling"][-1]:
+        assert step["records"] == shop.get("texts", **{edge: step[edge] for edge in ("from", "to")})["total"] > 0
+
+
+def test_a_period_before_that_the_data_barely_reaches_is_marked(shop):
+    assert [shop.get("overview", period=period)["period"]["compared"]["partial"] for period in ("7d", "12d")] == [
+        False,
+        True,
+    ]
 
 
 def test_every_table_exports_and_every_view_answers_on_an_empty_store(shop, site):

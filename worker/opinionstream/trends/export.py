@@ -9,7 +9,7 @@ import msgspec
 
 from opinionstream.trends.figures import Figures
 
-_NESTED = ("aspects", "sentences", "findings", "movement")  # these are in the JSON alone
+_NESTED = ("aspects", "sentences", "findings", "movement", "history")  # these are in the JSON alone
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 

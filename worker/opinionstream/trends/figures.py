@@ -8,6 +8,7 @@ SMALL_SAMPLE = 30  # records; a figure that rests on fewer is shown as uncertain
 _Z95 = 1.96
 _Z_MOVED = 3.0  # a ranking compares hundreds of themes, so one in twenty would move by chance at 1.96
 _FEWEST_RATED = 5
+_FEWEST_MOVED = 10
 
 Figures = dict[str, Any]
 
@@ -18,7 +19,6 @@ class Tally(NamedTuple):
     negative: int = 0
     rated: int = 0
     stars: float = 0
-    stars_squared: float = 0
 
     @property
     def net(self) -> float | None:
@@ -58,19 +58,18 @@ def net_change(now: Tally, before: Tally) -> Figures:
     return {"net_change": now.net - before.net, "net_change_significant": significant}
 
 
-def rating_effect(theme: Tally, everything: Tally) -> Figures:
+def rating_effect(theme: Tally, everything: Tally, variance: float) -> Figures:
     """The mean rating of the records that mention a theme, less that of those that do not."""
-    others = Tally(*(whole - part for whole, part in zip(everything, theme, strict=True)))  # type: ignore[arg-type]
+    others = Tally(rated=everything.rated - theme.rated, stars=everything.stars - theme.stars)
     effect = margin = None
     if min(theme.rated, others.rated) >= _FEWEST_RATED:
         effect = theme.stars / theme.rated - others.stars / others.rated
-        variance = max(0, everything.stars_squared / everything.rated - (everything.stars / everything.rated) ** 2)
         margin = _Z95 * sqrt(variance * (1 / theme.rated + 1 / others.rated))
     return {"rated": theme.rated, "rating": theme.rating, "rating_effect": effect, "rating_effect_margin": margin}
 
 
 def movement(now: Tally, before: Tally, records_now: int, records_before: int) -> Figures | None:
-    """The clearer change in the share of all records that criticise or praise a theme, if it is beyond chance."""
+    """The clearer change in the share of all records that criticise or praise a theme."""
     if not records_now or not records_before:
         return None
     moves = []
@@ -80,7 +79,8 @@ def movement(now: Tally, before: Tally, records_now: int, records_before: int) -
         error = sqrt(pooled * (1 - pooled) * (1 / records_now + 1 / records_before))
         share, share_before = count / records_now, earlier / records_before
         score = (share - share_before) / error if error else 0
-        if abs(score) >= _Z_MOVED and count + earlier >= 10:
+        if score and count + earlier >= _FEWEST_MOVED // 2:
             counts = {"count": count, "count_before": earlier, "share": share, "share_before": share_before}
-            moves.append({"sentiment": sentiment, **counts, "score": score})
+            significant = abs(score) >= _Z_MOVED and count + earlier >= _FEWEST_MOVED
+            moves.append({"sentiment": sentiment, **counts, "score": score, "significant": significant})
     return max(moves, key=lambda move: abs(move["score"]), default=None)

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import Literal
+from typing import Any, Literal
 
 from duckdb import DuckDBPyConnection as Connection
 from msgspec import Struct
@@ -15,10 +15,19 @@ from opinionstream.trends.figures import Figures
 from opinionstream.trends.scope import Scope
 from opinionstream.trends.selection import Where
 from opinionstream.trends.settings import DAY
+from opinionstream.trends.surges import quiet_time
 from opinionstream.trends.themes import Themes
 
 _EXCERPT = 280  # characters
 _MOST_LISTED = 1000
+_CONTEXT = 30 * DAY  # how far back an incident may lie and still explain a later one
+_BARS_BEFORE, _BARS_DURING, _BARS_AFTER = 24, 12, 4
+_SPAN = {
+    "number": "INTEGER",
+    "overall": "BOOLEAN",
+    **dict.fromkeys(("whose", "what"), "VARCHAR"),
+    **dict.fromkeys(("day", "start", "stop", "step"), "BIGINT"),
+}
 
 
 class Incident(Struct):
@@ -27,8 +36,9 @@ class Incident(Struct):
     theme: str
     started: int
     until: int
-    negative: int  # in its surging windows
+    negative: int
     expected: float
+    length: int = 0  # of the windows in which it was found
 
     @property
     def id(self) -> str:
@@ -70,40 +80,47 @@ class Example(Struct):
     text: str
 
 
-def quiet_time(window: int) -> int:
-    """How long a theme must be back to normal for its next rise to be another incident."""
-    return max(window, min(6 * window, DAY))
-
-
 def find(db: Connection, window: int, since: int = 0) -> list[Incident]:
     """The incidents that lasted until `since` or later, newest first."""
+    series = "PARTITION BY scope, subject, theme, length"
     found = tables.select(
         db,
         Incident,
         f"""WITH marked AS (
-                SELECT *, coalesce(time - lag(time) OVER series > {window + quiet_time(window)}, true) AS opens
-                FROM surges WINDOW series AS (PARTITION BY scope, subject, theme ORDER BY time)
+                SELECT *, coalesce(time - lag(time) OVER ({series} ORDER BY time) > length, true) AS opens FROM surges
             ), runs AS (
-                SELECT *, sum(opens::INTEGER) OVER (PARTITION BY scope, subject, theme ORDER BY time) AS run FROM marked
+                SELECT *, sum(opens::INTEGER) OVER ({series} ORDER BY time) AS run FROM marked
             ), trimmed AS (
-                FROM runs QUALIFY time >= min(time) FILTER (strong) OVER (PARTITION BY scope, subject, theme, run)
-                    - {window}
+                FROM runs QUALIFY time + length * weak::INTEGER >= min(time) FILTER (strong) OVER ({series}, run)
             )
-            SELECT scope, subject, theme, min(time) AS started, max(time) + {window} AS until,
+            SELECT scope, subject, theme, length, min(time) AS started, max(time) + length AS until,
                 sum(negative)::BIGINT AS negative, sum(expected) AS expected
-            FROM trimmed GROUP BY scope, subject, theme, run HAVING until >= {since}""",
+            FROM trimmed GROUP BY scope, subject, theme, length, run HAVING until >= {since - _CONTEXT}""",
     )
-    own: dict[str, list[Incident]] = defaultdict(list)
+    by_theme: dict[str, list[Incident]] = defaultdict(list)
     for incident in found:
-        if incident.scope == "subject":
-            own[incident.theme].append(incident)
-    # One subject's incident lifts the sum over subjects too. That is not a second one.
-    kept = [
-        incident
-        for incident in found
-        if incident.scope == "subject" or not any(incident.is_part_of(other, window) for other in own[incident.theme])
-    ]
+        by_theme[incident.theme].append(incident)
+    kept = [one for some in by_theme.values() for one in _distinct(some, window) if one.until >= since]
     return sorted(kept, key=lambda incident: (-incident.started, -incident.excess))
+
+
+def _distinct(found: list[Incident], window: int) -> list[Incident]:
+    """One event can show in windows and in days, and for a subject and for all. Keep one account of it."""
+    own: dict[tuple[str, str | None], list[Incident]] = defaultdict(list)
+    for incident in found:
+        own[incident.scope, incident.subject].append(incident)
+    kept = []
+    for series in own.values():
+        brief = [one for one in series if one.length == window]
+        for daily in (one for one in series if one.length != window):
+            inside = [one for one in brief if one.started < daily.until and daily.started < one.until]
+            if sum(one.excess for one in inside) < daily.excess / 2:  # otherwise they tell it more exactly
+                brief = [one for one in brief if one not in inside]
+                kept.append(daily)
+        kept += brief
+    subjects = [one for one in kept if one.scope == "subject"]
+    overall = [one for one in kept if one.scope == "all"]
+    return subjects + [one for one in overall if not any(one.is_part_of(other, window) for other in subjects)]
 
 
 def selected(scope: Scope, window: int) -> list[Incident]:
@@ -115,9 +132,9 @@ def selected(scope: Scope, window: int) -> list[Incident]:
         if (scope.end is None or incident.started < scope.end)
         and (not subjects or incident.scope == "all" or incident.subject in subjects)
     ][:_MOST_LISTED]
-    if not scope.selection.where.values:
+    if scope.selection.where == Where():
         return found
-    matching = _complaints(scope.db, found, scope.selection.where, window, 1)
+    matching = _complaints(scope.db, found, scope.selection.where, 1)
     return [incident for number, incident in enumerate(found) if number in matching]
 
 
@@ -126,8 +143,9 @@ def view(scope: Scope, window: int, limit: int, *, largest_first: bool) -> Figur
     if largest_first:
         found.sort(key=lambda incident: -incident.excess)
     shown = found[:limit]
-    sent = tables.select(scope.db, Incident, "FROM alerts WHERE published OR posted")
-    quoted = examples(scope.db, shown, scope.themes, window, 2, scope.selection.where)
+    sent = tables.select(scope.db, Incident, "FROM alerts WHERE published")
+    quoted = examples(scope.db, shown, scope.themes, 2, scope.selection.where)
+    histories = _histories(scope.db, shown)
     return {
         **scope.header(),
         "window": window,
@@ -137,16 +155,17 @@ def view(scope: Scope, window: int, limit: int, *, largest_first: bool) -> Figur
                 **incident.figures(window),
                 "sent": any(incident.is_part_of(alert, window) for alert in sent),
                 "examples": quotes,
+                "history": history,
             }
-            for incident, quotes in zip(shown, quoted, strict=True)
+            for incident, quotes, history in zip(shown, quoted, histories, strict=True)
         ],
     }
 
 
 def examples(
-    db: Connection, incidents: Sequence[Incident], themes: Themes, window: int, count: int, where: Where
+    db: Connection, incidents: Sequence[Incident], themes: Themes, count: int, where: Where
 ) -> list[list[Example]]:
-    seqs = _complaints(db, incidents, where, window, count)
+    seqs = _complaints(db, incidents, where, count)
     rows = {row.seq: row for row in tallies.read_rows(db, [seq for some in seqs.values() for seq in some])}
     return [
         [_example(rows[seq], incident.theme, themes) for seq in seqs.get(number, ())]
@@ -154,26 +173,51 @@ def examples(
     ]
 
 
-def _complaints(
-    db: Connection, incidents: Sequence[Incident], where: Where, window: int, count: int
-) -> dict[int, list[int]]:
+def _complaints(db: Connection, incidents: Sequence[Incident], where: Where, count: int) -> dict[int, list[int]]:
     """The seqs of the latest few complaints of each incident that has any, by its place in the list."""
-    if not incidents:
-        return {}
-    cells = [
-        {"number": number, "overall": one.scope == "all", "whose": one.subject, "what": one.theme, "place": place}
-        for number, one in enumerate(incidents)
-        for place in range(one.started // window, -(-one.until // window))
+    spans = [range(one.started, one.until) for one in incidents]
+    return dict(_over_complaints(db, incidents, spans, where, f"max(seq, {count})"))
+
+
+def _histories(db: Connection, incidents: Sequence[Incident]) -> list[list[Figures]]:
+    """Each incident's complaints step by step, from well before it until just after."""
+    charts = []
+    for one in incidents:
+        step = one.length * -(-(one.until - one.started) // (_BARS_DURING * one.length))
+        charts.append(range(one.started - _BARS_BEFORE * step, one.until + _BARS_AFTER * step, step))
+    rows = _over_complaints(db, incidents, charts, Where(), "time - (time - start) % step, count(*)")
+    counts = {(number, start): count for number, start, count in rows}
+    return [
+        [{"from": moment(start), "negative": counts.get((number, start), 0)} for start in chart]
+        for number, chart in enumerate(charts)
     ]
-    shape = [{"number": "INTEGER", "overall": "BOOLEAN", "whose": "VARCHAR", "what": "VARCHAR", "place": "BIGINT"}]
-    where = where.between(min(one.started for one in incidents), max(one.until for one in incidents))
-    rows = db.execute(
-        f"""SELECT number, max(seq, {count}) FROM (SELECT unnest(from_json(?, ?), max_depth := 2))
-            JOIN votes ON theme = what AND time // {window} = place
-            WHERE sign = -1 AND (overall OR subject IS NOT DISTINCT FROM whose) AND {where.sql} GROUP BY ALL""",
-        [tables.as_json(cells), tables.as_json(shape), *where.values],
+
+
+def _over_complaints(
+    db: Connection, incidents: Sequence[Incident], spans: Sequence[range], where: Where, columns: str
+) -> list[tuple[Any, ...]]:
+    """`columns` over the negative votes of each incident's theme and subject in its span, after its list number."""
+    if not incidents:
+        return []
+    days = [  # a row for each day, so that the join is on equal values
+        dict(
+            zip(
+                _SPAN,
+                (number, one.scope == "all", one.subject, one.theme, day, at.start, at.stop, at.step),
+                strict=True,
+            )
+        )
+        for number, (one, at) in enumerate(zip(incidents, spans, strict=True))
+        for day in range(at.start // DAY, at.stop // DAY + 1)
+    ]
+    where = where.between(min(span.start for span in spans), max(span.stop for span in spans))
+    return db.execute(
+        f"""SELECT number, {columns} FROM (SELECT unnest(from_json(?, ?), max_depth := 2))
+            JOIN votes ON theme = what AND time // {DAY} = day
+            WHERE sign = -1 AND time >= start AND time < stop AND (overall OR subject IS NOT DISTINCT FROM whose)
+                AND {where.sql} GROUP BY ALL""",
+        [tables.as_json(days), tables.as_json([_SPAN]), *where.values],
     ).fetchall()
-    return dict(rows)
 
 
 def _example(row: Row, theme: str, themes: Themes) -> Example:

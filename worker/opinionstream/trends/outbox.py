@@ -21,7 +21,7 @@ Receiver = Literal["published", "posted"]  # the alerts topic and the webhook, a
 _TRENDS_AT_ONCE = 20_000
 
 
-class _Alert(Incident):
+class _Alert(Incident, kw_only=True):
     alert_id: str
 
 
@@ -90,7 +90,7 @@ def waiting_alerts(db: Connection, store: Store, receiver: Receiver, now: int) -
     """An alert that could not be delivered within a day of its incident's end is stale."""
     query = f"SELECT *, id AS alert_id FROM alerts WHERE NOT {receiver} AND until > {now - DAY} ORDER BY started"
     alerts = tables.select(db, _Alert, query)
-    quoted = incidents.examples(db, alerts, store.themes, store.window, 3, Where())
+    quoted = incidents.examples(db, alerts, store.themes, 3, Where())
     return [
         AlertEvent(
             id=alert.alert_id,

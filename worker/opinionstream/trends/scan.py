@@ -32,13 +32,15 @@ def _search(db: Connection, window: int) -> tuple[str, str, list[dict[str, Any]]
         return None
     reach = max(1, _WINDOWS_AT_ONCE * window // DAY)
     (first,) = tables.one(db, f"SELECT min(day) FROM unscanned WHERE day > {last - reach}")
-    start, end = first * DAY, (last + 1 + surges.BASELINE_DAYS) * DAY  # these days are the next ones' baseline
+    # A lull may have begun the day before, and these days are the next ones' baseline.
+    start, end = (first - 1) * DAY, (last + 1 + surges.BASELINE_DAYS) * DAY
     settled = f"day BETWEEN {first} AND {last} AND version <= {version}"
-    return settled, f"time >= {start} AND time < {end}", _find(db, start, end, window)
+    found = [surge for length in surges.lengths(window) for surge in _find(db, start, end, length)]
+    return settled, f"time >= {start} AND time < {end}", found
 
 
 def _find(db: Connection, start: int, end: int, window: int) -> list[dict[str, Any]]:
-    origin = start - surges.LOOK_BACK_DAYS * DAY
+    origin = start - surges.look_back(window)
     first = (start - origin) // window
     (newest,) = tables.one(db, f"SELECT max(time) FROM facts WHERE time >= {start} AND time < {end}")
     if newest is None:
@@ -72,7 +74,7 @@ def _find(db: Connection, start: int, end: int, window: int) -> list[dict[str, A
             counts[number, places] = values
             volume[number, volumes[overall, subject][0]] = volumes[overall, subject][1]
         verdict = surges.judge(counts, volume, DAY // window)
-        for number, at in np.argwhere(verdict.weak).tolist():
+        for number, at in np.argwhere(surges.with_lulls(verdict.weak, window)).tolist():
             if at >= first:
                 overall, subject, theme, *_ = part[number]
                 found.append(
@@ -81,9 +83,11 @@ def _find(db: Connection, start: int, end: int, window: int) -> list[dict[str, A
                         "subject": subject,
                         "theme": theme,
                         "time": origin + at * window,
+                        "length": window,
                         "negative": int(counts[number, at]),
                         "expected": round(float(verdict.expected[number, at]), 2),
                         "strong": bool(verdict.strong[number, at]),
+                        "weak": bool(verdict.weak[number, at]),
                     }
                 )
     return found

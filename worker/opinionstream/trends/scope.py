@@ -18,9 +18,12 @@ _HOUR = 3600
 _STEPS = (60, 300, 900, _HOUR, 3 * _HOUR, 6 * _HOUR, DAY, 7 * DAY, 28 * DAY, 91 * DAY, 364 * DAY, 3640 * DAY)
 _MOST_STEPS = 100
 _MONDAY = 4 * DAY  # 1970 began on a Thursday
-_RECORDS_TO_COMPARE = 200
-SIGN_SUMS = "count(*), sum(sign), sum(sign * sign)"
-_RATED_SUMS = f"{SIGN_SUMS}, count(rating), coalesce(sum(rating), 0), coalesce(sum(rating * rating), 0)"
+_RECORDS_TO_COMPARE = 60
+_MOST_BRANDS = 1000
+_RATINGS_FOR_SPREAD = 100_000
+SIGN_SUMS = "count(*) AS records, sum(sign)::BIGINT AS balance, sum(sign * sign)::BIGINT AS decided"
+RATED_SUMS = f"{SIGN_SUMS}, count(rating) AS rated, sum(rating) AS stars"
+CELL_SUMS = "sum(records), sum(balance), sum(decided)"  # SIGN_SUMS over the rows of `Scope.condense`
 
 
 class Scope:
@@ -31,6 +34,7 @@ class Scope:
             db, f"SELECT min(time), max(time), count(time), count(*) - count(time) FROM facts WHERE {anytime.sql}",
             anytime.values,
         )  # fmt: skip
+        self._first: int | None = first
         self.start, self.end = selection.start, selection.end
         if selection.last is not None and newest is not None:
             if newest > now + _HOUR:  # a wrong clock must not drag the period into the future
@@ -48,7 +52,7 @@ class Scope:
     @cached_property
     def step(self) -> int:
         length = self.span[1] - self.span[0] if self.span else 0
-        most = min(_MOST_STEPS, max(24, self._dated // 20))  # few records in many steps would show only noise
+        most = min(_MOST_STEPS, max(36, self._dated // 20))  # few records in many steps would show only noise
         return next((step for step in _STEPS if length <= step * most), _STEPS[-1] * 10)
 
     @cached_property
@@ -76,14 +80,18 @@ class Scope:
         """What every view says first: its period, and the records that its figures leave out."""
         left_out = self.where.also("status <> 'counted'")
         counts = dict(self.rows("SELECT status, count(*) FROM facts WHERE {} GROUP BY ALL", left_out))
-        compared = dict(zip(("before", "from", "to"), map(moment, self.compared or ()), strict=False))
+        compared: Figures | None = None
+        if self.compared is not None and self._first is not None:
+            before, middle, end = self.compared
+            partial = self._first > before + (middle - before) // 4  # the data begins well inside the earlier period
+            compared = {"before": moment(before), "from": moment(middle), "to": moment(end), "partial": partial}
         return {
             "period": {
                 "from": moment(self.span[0]) if self.span else None,
                 "to": moment(self.span[1]) if self.span else None,
                 "bounded": self.is_bounded,
                 "step": self.step,
-                "compared": compared or None,
+                "compared": compared,
             },
             "coverage": {
                 "skipped": counts.get("skipped", 0),
@@ -97,7 +105,14 @@ class Scope:
         return self.db.execute(query.replace("{}", where.sql), [*where.values, *values]).fetchall()
 
     def total(self, table: str, where: Where) -> Tally:
-        return _tally(self.rows(f"SELECT {_RATED_SUMS} FROM {table} WHERE {{}}", counted(table, where))[0])
+        sums = f"{CELL_SUMS}, sum(rated), sum(stars)" if table == "cells" else RATED_SUMS
+        return _tally(self.rows(f"SELECT {sums} FROM {table} WHERE {{}}", counted(table, where))[0])
+
+    @cached_property
+    def rating_variance(self) -> float:
+        """It only sets the width of margins, so a large part of the ratings does as well as all."""
+        some = f"SELECT rating FROM facts WHERE {{}} AND rating IS NOT NULL LIMIT {_RATINGS_FOR_SPREAD}"
+        return float(self.rows(f"SELECT var_pop(rating) FROM ({some})", counted("facts", self.where))[0][0] or 0)
 
     def tallies(
         self,
@@ -106,26 +121,31 @@ class Scope:
         where: Where,
         *,
         limit: int = 10_000,
-        among: Sequence[object] | None = None,
+        among: Sequence[str | None] | None = None,
         rated: bool = False,
     ) -> dict[Any, Tally]:
         """The largest groups first."""
-        query = f"SELECT {column} AS name, {_RATED_SUMS if rated else SIGN_SUMS} FROM {table} WHERE {{}} GROUP BY ALL"
+        sums = CELL_SUMS if table == "cells" else RATED_SUMS if rated else SIGN_SUMS
+        query = f"SELECT {column} AS name, {sums} FROM {table} WHERE {{}} GROUP BY ALL"
         order = f"ORDER BY 2 DESC, 1 LIMIT {limit}"
         if among is None:
             rows = self.rows(f"{query} {order}", counted(table, where))
         else:
             # Filtering the groups is quicker than filtering the rows.
-            wanted = "name IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
-            query = f"WITH groups AS MATERIALIZED ({query}) FROM groups WHERE {wanted} {order}"
+            wanted = "SEMI JOIN unnest(from_json(?, '[\"VARCHAR\"]')) wanted(one) ON name IS NOT DISTINCT FROM one"
+            query = f"WITH groups AS MATERIALIZED ({query}) FROM groups {wanted} {order}"
             rows = self.rows(query, counted(table, where), tables.as_json(among))
         return {name: _tally(sums) for name, *sums in rows}
 
-    def theme_tallies(self, limit: int, *, rated: bool = False) -> dict[str, Tally]:
-        """The most mentioned themes. A word that is some subject's name is none."""
-        found = self.tallies("votes", "theme", self.where, limit=limit + 20, rated=rated)
-        subjects = self.rows("SELECT subject FROM facts WHERE subject IS NOT NULL GROUP BY ALL LIMIT 1000", Where())
-        brands = {brand_key(subject) for (subject,) in subjects}
+    def condense(self, columns: str, sums: str, where: Where) -> None:
+        """Sum the votes into the table `cells`, which ends with the request, so that several figures share one scan."""
+        self.rows(f"CREATE TEMP TABLE cells AS SELECT {columns}, {sums} FROM votes WHERE {{}} GROUP BY ALL", where)
+
+    def theme_tallies(self, table: str, where: Where, limit: int, *, rated: bool = False) -> dict[str, Tally]:
+        """The most mentioned themes. A word that is the name of one of the largest subjects is none."""
+        largest = f"SELECT subject FROM facts GROUP BY ALL ORDER BY count(*) DESC, 1 LIMIT {_MOST_BRANDS}"
+        brands = {brand_key(subject) for (subject,) in self.db.execute(largest).fetchall() if subject}
+        found = self.tallies(table, "theme", where, limit=limit + len(brands), rated=rated)
         names = [name for name in found if name in self.themes.names or brand_key(name) not in brands]
         return {name: found[name] for name in names[:limit]}
 
@@ -140,9 +160,8 @@ class Scope:
         """SQL for a row's place in `steps`."""
         return f"(time - ({self.steps().start})) // {self.step}"
 
-    def step_bounds(self, start: int) -> Figures:
+    def bounds(self, start: int, end: int) -> Figures:
         """The first and last steps may reach outside the period."""
-        end = start + self.step
         return {
             "from": moment(start if self.start is None else max(start, self.start)),
             "to": moment(end if self.end is None else min(end, self.end)),
@@ -160,7 +179,8 @@ def from_sums(records: int, balance: int | None, decided: int | None) -> Tally:
 
 
 def _tally(sums: Sequence[Any]) -> Tally:
-    return Tally(*from_sums(*sums[:3])[:3], *sums[3:])
+    records, balance, decided, *ratings = (value or 0 for value in sums)
+    return Tally(*from_sums(records, balance, decided)[:3], *ratings)
 
 
 def _round_up(value: int, step: int) -> int:

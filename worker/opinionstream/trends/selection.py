@@ -109,7 +109,8 @@ class Selection:
         subjects = tuple(None if name == NO_SUBJECT else name for name in parameters.several("subject"))
         where = Where().any_of("subject IS NOT DISTINCT FROM ?", subjects)
         where = where.any_of("source = ?", parameters.several("source"))
-        where = where.any_of("round(rating) = ?", [_whole("rating", value) for value in parameters.several("rating")])
+        if stars := [_whole("rating", value) for value in parameters.several("rating")]:
+            where = where.also(" OR ".join(f"rating >= {star - 0.5} AND rating < {star + 0.5}" for star in stars))
         attributes: dict[str, list[str]] = {}
         for pair in parameters.several("attribute"):
             key, equals, value = pair.partition("=")

@@ -5,17 +5,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from opinionstream.trends.settings import DAY
+
 Counts = NDArray[np.float64]  # (series, windows)
 
 BASELINE_DAYS = 7
-LOOK_BACK_DAYS = BASELINE_DAYS + 1
 
 # A strong window opens an incident, and weak ones only keep it open. Each needs a score and a ratio to the expected.
 _STRONG = (4.6, 2.0)
 _WEAK = (2.3, 1.5)
 _FEWEST = 5
+_FEWEST_A_DAY = 12  # longer windows differ too much from their neighbours to borrow from them
+_FIRST_RECORDS = 10  # a subject's history starts here, as a few stray records may come long before its feed does
 _QUIET_SHARE = 0.1  # of the present volume; a day with less was an outage, or before the data began
 _SLOWEST = 0.6  # pace of a quiet day
+_FASTEST = 1.3  # pace of a busy day, while the baseline may hold nothing but a weekend
+_ASSUMED_BURSTINESS = 0.15  # of a window's rate, until there are two days to measure it on
 _STEADY_VOLUME = 100  # records; added to each side of a ratio of volumes, so that small ones do not swing it
 
 
@@ -25,19 +30,44 @@ class Verdict(NamedTuple):
     weak: NDArray[np.bool_]  # includes the strong
 
 
+def lengths(window: int) -> list[int]:
+    """The windows that are judged. Whole days show a rise in a theme that has too few mentions for shorter ones."""
+    return sorted({window, DAY})
+
+
+def look_back(window: int) -> int:
+    """The history that a verdict rests on: the baseline, and the stretch over which its spread is measured."""
+    return (BASELINE_DAYS + -(-BASELINE_DAYS * window // DAY)) * DAY
+
+
+def quiet_time(window: int) -> int:
+    """How long a theme must be back to normal for its next rise to be another incident."""
+    return max(window, min(6 * window, DAY))
+
+
+def with_lulls(weak: NDArray[np.bool_], window: int) -> NDArray[np.bool_]:
+    """The surging windows, and those between two of them that belong to one incident."""
+    places, far = np.arange(weak.shape[1]), 2 * DAY
+    last = np.maximum.accumulate(np.where(weak, places, -far), axis=1)
+    following = np.minimum.accumulate(np.where(weak, places, len(places) + far)[:, ::-1], axis=1)[:, ::-1]
+    joined: NDArray[np.bool_] = following - last <= 1 + quiet_time(window) // window
+    return joined
+
+
 def judge(counts: Counts, volume: Counts, per_day: int) -> Verdict:
     """Judge each window by the windows before it alone.
 
     `volume` is all that the series' subject received. It tells a day without complaints from a day without data.
     """
-    expected, samples, spread = _same_time_of_day(counts, volume, per_day)
+    expected, days, spread = _same_time_of_day(counts, volume, per_day)
     # In its first day a series has no such time yet, so it must beat its own busiest stretch.
-    young = samples == 0
+    young = days == 0
     busiest = np.maximum.accumulate(_shift(_trailing(counts, 3) / 3, 2), axis=1)
     expected = np.where(young, busiest + 0.5, expected)
-    samples = np.where(young, 3, samples)
+    samples = np.where(young, 3, days * (1 if per_day < _FEWEST_A_DAY else 2))  # windows that it rests on
     # Before half a day has been seen, any morning would look like a surge.
-    known = np.cumsum(np.cumsum(volume, axis=1) > 0, axis=1) > np.clip(per_day // 2, 4, 12)
+    known = np.cumsum(np.cumsum(volume, axis=1) >= _FIRST_RECORDS, axis=1) > np.clip(per_day // 2, 4, 12)
+    spread = np.where(days < 2, np.maximum(spread, 1 + _ASSUMED_BURSTINESS**2 * expected), spread)
     noise = spread * (1 + 1 / samples)  # the baseline is an estimate too
 
     def passes(observed: Counts, usual: Counts, bar: tuple[float, float]) -> NDArray[np.bool_]:
@@ -53,7 +83,7 @@ def judge(counts: Counts, volume: Counts, per_day: int) -> Verdict:
 
 
 def _same_time_of_day(counts: Counts, volume: Counts, per_day: int) -> tuple[Counts, Counts, Counts]:
-    """The mean of earlier days, the number of windows that it rests on, and their variance relative to Poisson's."""
+    """The mean of earlier days, their number, and their variance relative to Poisson's."""
 
     def earlier(values: Counts) -> Counts:  # (days, series, windows)
         return np.stack([_shift(values, day * per_day) for day in range(1, BASELINE_DAYS + 1)])
@@ -69,10 +99,13 @@ def _same_time_of_day(counts: Counts, volume: Counts, per_day: int) -> tuple[Cou
     valid = earlier(around) > _QUIET_SHARE * _shift(_trailing(volume, 2 * half), 2) / 2
     days = valid.sum(axis=0)
 
-    # Less is expected of a quiet day, such as a Sunday. More is never expected of a busy one: it may be an outage.
+    # Less is expected of a quiet day, such as a Sunday. A busy one may be an outage, so more is expected
+    # of it only at first, and only if the other records are up too.
     busy = _trailing(volume, 2) + _STEADY_VOLUME
     typical = median(earlier(busy))
     pace, past_pace = np.clip(busy / typical, _SLOWEST, 1), np.clip(earlier(busy) / typical, _SLOWEST, 1)
+    others = busy - _trailing(counts, 2)
+    pace *= np.where((days > 0) & (days <= 3), np.clip(others / median(earlier(others)), 1, _FASTEST), 1)
 
     # An earlier incident must not become the norm, so each day is held to about twice the median.
     past = earlier(counts) / past_pace
@@ -84,11 +117,11 @@ def _same_time_of_day(counts: Counts, volume: Counts, per_day: int) -> tuple[Cou
     spread = np.maximum(1, _trailing(squares, stretch) / (_trailing(mean * np.maximum(days - 1, 0), stretch) + 1))
 
     own, samples = (total + 0.5) / np.maximum(days, 1), days.astype(np.float64)
-    if per_day < 12:  # windows this long differ too much from their neighbours to borrow from them
+    if per_day < _FEWEST_A_DAY:
         return pace * own, samples, spread
     # A low estimate is what raises false alarms, so the neighbouring times of day may lift it.
     near = (_with_neighbours(total) + 0.5) / np.maximum(_with_neighbours(samples), 1)
-    return pace * np.maximum(own, near), 2 * samples, spread
+    return pace * np.maximum(own, near), samples, spread
 
 
 def _shift(values: Counts, by: int) -> Counts:

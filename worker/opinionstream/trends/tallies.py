@@ -17,7 +17,7 @@ from opinionstream.trends.settings import DAY
 from opinionstream.trends.tables import among
 from opinionstream.trends.themes import Finding, Themes
 
-LAYOUT = 1  # raise it with any change to these tables, or to how themes are matched
+LAYOUT = 3  # raise it with any change to these tables, or to how themes are matched
 
 Status = Literal["counted", "repost", "skipped"]
 
@@ -28,9 +28,10 @@ _FILTERED = """seq BIGINT, time BIGINT, subject VARCHAR, source VARCHAR, rating 
 _TABLES = f"""
     CREATE OR REPLACE TABLE facts ({_FILTERED}, status VARCHAR, mentions INTEGER, repost_hash BIGINT);
     CREATE OR REPLACE TABLE votes ({_FILTERED}, theme VARCHAR, term VARCHAR);
-    -- Windows with unusually many negative votes, and the days on which they are still to be looked for.
+    -- Windows with unusually many negative votes and the lulls between them, and the days still to be searched.
     CREATE OR REPLACE TABLE surges (
-        scope VARCHAR, subject VARCHAR, theme VARCHAR, time BIGINT, negative BIGINT, expected DOUBLE, strong BOOLEAN
+        scope VARCHAR, subject VARCHAR, theme VARCHAR, time BIGINT, length BIGINT, negative BIGINT, expected DOUBLE,
+        strong BOOLEAN, weak BOOLEAN
     );
     CREATE OR REPLACE TABLE unscanned (version BIGINT, day BIGINT);
 """
@@ -154,7 +155,7 @@ def _tags(attributes: dict[str, Any]) -> str:
         tag(key, item if isinstance(item, str) else msgspec.json.encode(item).decode())
         for key, value in attributes.items()
         for item in (value if isinstance(value, list) else [value])
-        if item is not None
+        if item not in (None, "")
     )
 
 

@@ -84,7 +84,10 @@ class Themes:
                 matches: dict[str, str | None] = {self._keywords[key]: " ".join(key) for key in self._matches(words)}
                 for theme, keyword in (matches or {NO_ASPECT: None}).items():
                     found.append(Finding(theme, sentence.polarity, sentence.start, sentence.end, keyword))
-        return found
+        # In "They hung up. What a joke." the second sentence adds no complaint of its own.
+        said = {finding.sentiment for finding in found if finding.theme != NO_ASPECT}
+        explained = {*said, "neutral"} if said else said
+        return [finding for finding in found if finding.theme != NO_ASPECT or finding.sentiment not in explained]
 
     def _matches(self, words: Phrase) -> Iterator[Phrase]:
         """The keywords among the words. Where two overlap, the earlier wins, then the longer."""

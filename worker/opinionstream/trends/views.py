@@ -1,10 +1,11 @@
 """The figures of each page. docs/dashboard.md describes their JSON."""
 
 from collections import Counter, defaultdict
+from math import ceil, floor
 
 from opinionstream.trends import incidents
-from opinionstream.trends.figures import Figures, Tally, movement, net_change, rating_effect
-from opinionstream.trends.scope import SIGN_SUMS, Scope, counted, from_sums
+from opinionstream.trends.figures import SMALL_SAMPLE, Figures, Tally, movement, net_change, rating_effect
+from opinionstream.trends.scope import CELL_SUMS, RATED_SUMS, SIGN_SUMS, Scope, counted, from_sums
 from opinionstream.trends.selection import Where
 from opinionstream.trends.tallies import read_tags
 from opinionstream.trends.themes import NO_ASPECT
@@ -14,51 +15,56 @@ _TOP = 8
 _SUBJECTS = 12
 _LINES = 6
 _OPTIONS = 300
+_IS_SUBJECT = "subject IS NOT DISTINCT FROM ?"
 
 
 def overview(scope: Scope, window: int) -> Figures:
-    timeline, undated = _timeline(scope, "facts", scope.where)
+    query = f"SELECT {scope.step_number}, sum(opinion::TINYINT), {SIGN_SUMS} FROM facts WHERE {{}} GROUP BY 1"
+    steps = scope.rows(query, counted("facts", scope.where))
+    opinions = {number: count for number, count, *_ in steps}
     total = scope.total("facts", scope.where)
     periods = _periods(scope, total)
-    ranked = _themes(scope, total, periods, _RANKED)
+    ranked = _themes(scope, total, periods, _RANKED, rated=False)
     named = [theme for theme in ranked if theme["theme"] != NO_ASPECT]
     criticised = _most(named, "negative")
-    movers = [{"theme": theme["theme"], **theme["movement"]} for theme in ranked if theme["movement"]]
-    opinions = undated + sum(step["opinions"] for step in timeline)
-    largest = sorted(incidents.selected(scope, window), key=lambda incident: -incident.excess)[:3]
+    movers = [{"theme": theme["theme"], **theme["movement"]} for theme in named if theme["movement"]]
+    movers.sort(key=lambda mover: (not mover["significant"], -abs(mover["share"] - mover["share_before"])))
+    largest = sorted(incidents.selected(scope, window), key=lambda incident: -incident.excess)
+    worst = criticised[0]["theme"] if criticised else None
     return {
         **scope.header(),
         "totals": {
             **total.figures(),
-            "opinions": opinions,
-            "opinion_share": opinions / total.records if total.records else None,
+            **_opinions(sum(opinions.values()), total.records),
             "rated": total.rated,
             "rating": total.rating,
             "records_now": periods[0].records,
             "records_before": periods[1].records,
             **net_change(*periods),
         },
-        "timeline": timeline,
+        **_timeline(scope, {number: from_sums(*sums) for number, _, *sums in steps}, opinions),
         "praised": _most(named, "positive"),
         "criticised": criticised,
         "unnamed": next((theme for theme in ranked if theme["theme"] == NO_ASPECT), None),
-        "movers": sorted(movers, key=lambda mover: -abs(mover["share"] - mover["share_before"]))[:_TOP],
-        "worst_subject": _worst_subject(scope, criticised[0]["theme"]) if criticised else None,
-        "incidents": [incident.figures(window) for incident in largest],
+        "movers": movers[:_TOP],
+        "worst_subject": None if worst is None else _worst_subject(scope, worst),
+        "worst_incident": next((one.figures(window) for one in largest if one.theme == worst), None),
+        "incidents": [incident.figures(window) for incident in largest[:3]],
     }
 
 
 def themes(scope: Scope, limit: int) -> Figures:
     total = scope.total("facts", scope.where)
-    ranked = _themes(scope, total, _periods(scope, total), limit + 1)
+    ranked = _themes(scope, total, _periods(scope, total), limit + 1, rated=True)
     return {**scope.header(), "records": total.records, "themes": ranked[:limit], "more": len(ranked) > limit}
 
 
 def theme(scope: Scope, name: str) -> Figures:
     where = scope.where.also("theme = ?", name)
-    total, everything = scope.total("votes", where), scope.total("facts", scope.where)
+    scope.condense(f"subject, {scope.step_number} AS step", RATED_SUMS, where)
+    total, everything = scope.total("cells", Where()), scope.total("facts", scope.where)
     changes = [scope.total("votes", half.also("theme = ?", name)) for half in scope.halves or ()] or [Tally()] * 2
-    by_subject = scope.tallies("votes", "subject", where, limit=50)
+    by_subject = scope.tallies("cells", "subject", Where(), limit=50)
     sizes = scope.tallies("facts", "subject", scope.where, among=list(by_subject))
     subjects = [
         {"subject": subject, **tally.figures(), "negative_share": tally.negative / sizes[subject].records}
@@ -68,10 +74,14 @@ def theme(scope: Scope, name: str) -> Figures:
     return {
         **scope.header(),
         "theme": name,
-        "totals": {**total.figures(), **net_change(*changes), **rating_effect(total, everything)},
-        "timeline": _timeline(scope, "votes", where)[0],
+        "totals": {
+            **total.figures(),
+            **net_change(*changes),
+            **rating_effect(total, everything, scope.rating_variance),
+        },
+        **_timeline(scope, scope.tallies("cells", "step", Where())),
         "subjects": subjects,
-        "complaints": _complaints(scope, where, [row["subject"] for row in subjects[:_LINES]]),
+        "complaints": _complaints(scope, [row["subject"] for row in subjects[:_LINES]]),
         "terms": [{"term": term, **tally.figures()} for term, tally in terms.items()],
     }
 
@@ -82,11 +92,10 @@ def comparison(scope: Scope, limit: int) -> Figures:
     more = len(subjects) > most
     if more:
         subjects.popitem()
-    ranked = scope.theme_tallies(limit)
-    where = scope.where.also(f"theme IN ({', '.join('?' * len(ranked)) or 'NULL'})", *ranked)
-    if more:
-        where = where.any_of("subject IS NOT DISTINCT FROM ?", list(subjects))
-    rows = scope.rows(f"SELECT theme, subject, {SIGN_SUMS} FROM votes WHERE {{}} GROUP BY ALL", where)
+    scope.condense("theme, subject", SIGN_SUMS, scope.where.any_of(_IS_SUBJECT, list(subjects) if more else []))
+    ranked = scope.theme_tallies("cells", Where(), limit)
+    query = f"SELECT theme, subject, {CELL_SUMS} FROM cells WHERE {{}} GROUP BY ALL"
+    rows = scope.rows(query, Where().any_of("theme = ?", list(ranked)))
     cells = {(name, subject): from_sums(*sums) for name, subject, *sums in rows}
     return {
         **scope.header(),
@@ -113,11 +122,14 @@ def filters(scope: Scope) -> Figures:
     for combination in values("tags", 5000):
         for key, value in read_tags(combination["value"]):
             attributes[key][value] += combination["records"]
-    ratings = [rating for rating in values("round(rating)::INTEGER", 102) if rating["value"] is not None]
+    ratings: Counter[int] = Counter()
+    for rating in values("rating", 5000):
+        if rating["value"] is not None:
+            ratings[floor(rating["value"] + 0.5)] += rating["records"]
     return {
         "subjects": values("subject"),
         "sources": values("source"),
-        "ratings": sorted(ratings, key=lambda rating: rating["value"]),
+        "ratings": [{"value": value, "records": count} for value, count in sorted(ratings.most_common(_OPTIONS))],
         "attributes": {
             key: [value for value, _ in counts.most_common(_OPTIONS)] for key, counts in sorted(attributes.items())[:20]
         },
@@ -132,8 +144,8 @@ def _periods(scope: Scope, total: Tally) -> tuple[Tally, Tally]:
     return scope.total("facts", later) if scope.start is None else total, scope.total("facts", earlier)
 
 
-def _themes(scope: Scope, total: Tally, periods: tuple[Tally, Tally], limit: int) -> list[Figures]:
-    ranked = scope.theme_tallies(limit, rated=total.rated > 0)
+def _themes(scope: Scope, total: Tally, periods: tuple[Tally, Tally], limit: int, *, rated: bool) -> list[Figures]:
+    ranked = scope.theme_tallies("votes", scope.where, limit, rated=rated)
     later: dict[str, Tally] = {}
     earlier: dict[str, Tally] = {}
     if scope.halves is not None:
@@ -151,7 +163,7 @@ def _themes(scope: Scope, total: Tally, periods: tuple[Tally, Tally], limit: int
                 "records_now": now.records,
                 "records_before": before.records,
                 **net_change(now, before),
-                **rating_effect(tally, total),
+                **(rating_effect(tally, total, scope.rating_variance) if rated else {}),
                 "movement": movement(now, before, periods[0].records, periods[1].records),
             }
         )
@@ -168,28 +180,36 @@ def _worst_subject(scope: Scope, name: str) -> Figures:
     return {"theme": name, "subject": subject, "negative": negative}
 
 
-def _timeline(scope: Scope, table: str, where: Where) -> tuple[list[Figures], int]:
-    """Each step's figures, and the opinions that have no time."""
-    opinions = "sum(opinion::TINYINT)" if table == "facts" else "0"
-    query = f"SELECT {scope.step_number}, {opinions}, {SIGN_SUMS} FROM {table} WHERE {{}} GROUP BY 1"
-    found = {number: (count, from_sums(*sums)) for number, count, *sums in scope.rows(query, counted(table, where))}
-    timeline = []
-    for number, start in enumerate(scope.steps()):
-        count, tally = found.get(number, (0, Tally()))
-        step = {**scope.step_bounds(start), **tally.figures()}
-        if table == "facts":
-            step |= {"opinions": count, "opinion_share": count / tally.records if tally.records else None}
-        timeline.append(step)
-    return timeline, found.get(None, (0, Tally()))[0]
+def _timeline(scope: Scope, tallies: dict[int, Tally], opinions: dict[int, int] | None = None) -> Figures:
+    """Each step's figures, and the same over a rolling run of steps that is long enough to show more than noise."""
+    starts = scope.steps()
+
+    def over(first: int, last: int) -> Figures:
+        numbers = range(max(0, first), last + 1)
+        tally = Tally(*map(sum, zip(*(tallies.get(number, Tally()) for number in numbers), strict=True)))
+        figures = {**scope.bounds(starts[numbers[0]], starts[last] + scope.step), **tally.figures()}
+        if opinions is not None:
+            figures |= _opinions(sum(opinions.get(number, 0) for number in numbers), tally.records)
+        return figures
+
+    timeline = [over(number, number) for number in range(len(starts))]
+    records = sum(step["records"] for step in timeline)
+    run = max(1, min(len(starts) // 4, ceil(2 * SMALL_SAMPLE * len(starts) / max(1, records))))
+    rolling = [over(number + 1 - run, number) for number in range(len(starts))]
+    return {"timeline": timeline, "rolling": rolling, "rolling_steps": run}
 
 
-def _complaints(scope: Scope, where: Where, subjects: list[str | None]) -> list[Figures]:
-    """Negative votes over time for each of a few subjects."""
-    where = where.also("sign = -1").any_of("subject IS NOT DISTINCT FROM ?", subjects)
-    rows = scope.rows(f"SELECT subject, {scope.step_number}, count(*) FROM votes WHERE {{}} GROUP BY ALL", where)
+def _opinions(count: int, records: int) -> Figures:
+    return {"opinions": count, "opinion_share": count / records if records else None}
+
+
+def _complaints(scope: Scope, subjects: list[str | None]) -> list[Figures]:
+    """Negative votes over time for each of a few subjects, from the condensed votes of one theme."""
+    query = "SELECT subject, step, (decided - balance) // 2 FROM cells WHERE {}"
+    rows = scope.rows(query, Where().any_of(_IS_SUBJECT, subjects))
     counts = {(subject, number): count for subject, number, count in rows}
     return [
-        {"subject": subject, **scope.step_bounds(start), "negative": counts.get((subject, number), 0)}
+        {"subject": subject, **scope.bounds(start, start + scope.step), "negative": counts.get((subject, number), 0)}
         for subject in subjects
         for number, start in enumerate(scope.steps())
     ]

@@ -28,9 +28,9 @@ from opinionstream.trends.texts import TextQuery, texts
 PAGES = ("/", "/themes", "/theme", "/comparison", "/texts", "/alerts", "/feed")
 # The tables that each view offers as CSV. The first is the default.
 TABLES = {
-    "overview": ("timeline", "praised", "criticised", "movers"),
+    "overview": ("timeline", "rolling", "praised", "criticised", "movers"),
     "themes": ("themes",),
-    "theme": ("timeline", "subjects", "complaints", "terms"),
+    "theme": ("timeline", "rolling", "subjects", "complaints", "terms"),
     "comparison": ("cells", "subjects"),
     "alerts": ("alerts",),
 }

@@ -4,8 +4,8 @@ import { fill, h } from "./dom.js";
 import { count, percent, points, seconds, span, subjectName, ticks } from "./format.js";
 import { empty } from "./parts.js";
 
-export const LINE_COLOURS = ["line-1", "line-2", "line-3", "line-4", "line-5", "line-6"];
-const DASHES = [[], [], [7, 3], [], [2, 3], [9, 3, 2, 3]];
+const LINE_COLOURS = ["line-1", "line-2", "line-3", "line-4", "line-5", "line-6"];
+const DASHES = [[], [8, 3], [3, 2], [12, 3, 3, 3], [1.5, 3], [6, 6]]; // so that colour is not the only difference
 const plots = new Set();
 
 /** Canvas needs a plain colour, and only an element resolves light-dark(). */
@@ -26,7 +26,8 @@ export function sweep() {
   }
 }
 
-function chart({ label, steps, columns, series, bands, range, axis, describe, behind, whole }) {
+/** `steps` place the points. `spans` are the times that each point sums up, if those differ. */
+function chart({ label, steps, spans = steps, columns, series, bands, range, axis, describe, behind, whole }) {
   if (!steps.length) return empty("No record here has a time.");
   const tip = h("div.tip", { hidden: true, role: "status" });
   const box = h("div.chart", { tabindex: 0, role: "group", "aria-label": `${label}. Arrow keys step through it, and Enter opens the texts.` }, tip);
@@ -40,11 +41,11 @@ function chart({ label, steps, columns, series, bands, range, axis, describe, be
   function show({ cursor: { idx, left } }) {
     tip.hidden = idx == null;
     if (tip.hidden) return;
-    fill(tip, h("strong", span(steps[idx])), describe(idx).map(([name, value]) => h("span", name, h("b", value))));
+    fill(tip, h("strong", span(spans[idx])), describe(idx).map(([name, value]) => h("span", name, h("b", value))));
     const x = left + plot.over.offsetLeft;
     tip.style.left = `${Math.max(0, x > box.clientWidth / 2 ? x - tip.offsetWidth - 12 : x + 12)}px`;
   }
-  const open = () => plot.cursor.idx != null && go(texts({ ...behind, ...during(steps[plot.cursor.idx]) }));
+  const open = () => plot.cursor.idx != null && go(texts({ ...behind, ...during(spans[plot.cursor.idx]) }));
   const options = {
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC"),
     padding: [8, 14, 0, 0],
@@ -55,7 +56,7 @@ function chart({ label, steps, columns, series, bands, range, axis, describe, be
       { ...look, size: 24, space: 64, grid: { show: false }, values: (_, splits, _axis, _space, step) => ticks(splits, step) },
       {
         ...look,
-        size: 42,
+        size: 44,
         space: 32,
         grid: { stroke: colour("line"), width: 1 },
         values: (_, splits) => splits.map((value) => (whole && value % 1 ? null : axis(value))),
@@ -118,12 +119,13 @@ export function volumeChart(steps, behind) {
   });
 }
 
-export function netChart(steps, behind) {
+export function netChart({ timeline, rolling: steps }, behind) {
   const { columns, series } = line(steps, "net");
   const edge = { width: 0, stroke: "transparent", spanGaps: true, ...noPoints };
   return chart({
     label: "Net sentiment over time",
-    steps,
+    steps: timeline,
+    spans: steps,
     behind,
     columns: [steps.map((step) => step.net_high), steps.map((step) => step.net_low), ...columns],
     series: [{ ...edge }, { ...edge }, ...series],
@@ -137,16 +139,27 @@ export function netChart(steps, behind) {
   });
 }
 
-export function opinionChart(steps) {
+export function opinionChart({ timeline, rolling: steps }) {
   return chart({
     ...line(steps, "opinion_share"),
     label: "Share of opinion over time",
-    steps,
+    steps: timeline,
+    spans: steps,
     behind: { kind: "opinion" },
     range: [0, 1],
     axis: percent,
     describe: (index) => [["Opinion", percent(steps[index].opinion_share)], sample(steps[index])],
   });
+}
+
+export function subjectsLegend(subjects) {
+  function sample(index) {
+    const [paint, dashes] = [`var(--${LINE_COLOURS[index]})`, DASHES[index]];
+    let at = 0;
+    const stops = dashes.map((length, part) => `${part % 2 ? "transparent" : paint} 0 ${(at += length)}px`);
+    return h("i.stroke", { style: { background: stops.length ? `repeating-linear-gradient(90deg, ${stops})` : paint } });
+  }
+  return h("ul.legend", subjects.map((subject, index) => h("li", sample(index), subjectName(subject))));
 }
 
 /** `lines` maps each subject to its steps. */
@@ -158,7 +171,7 @@ export function subjectsChart(lines, behind) {
     steps: all[0] ?? [],
     behind,
     columns: all.map((steps) => steps.map((step) => step.negative)),
-    series: all.map((_, index) => ({ stroke: colour(LINE_COLOURS[index]), dash: DASHES[index], width: 1.75, ...noPoints })),
+    series: all.map((_, index) => ({ stroke: colour(LINE_COLOURS[index]), dash: DASHES[index].map((length) => length * devicePixelRatio), width: 1.75, ...noPoints })),
     describe: (index) => [...lines].map(([subject, steps]) => [subjectName(subject), count(steps[index].negative)]),
   });
 }

@@ -11,6 +11,7 @@ export const subjectName = (subject) => subject ?? "No subject";
 export const capital = (text) => text.replace(/^./u, (first) => first.toUpperCase());
 export const moment = (time) => momentFormat.format(new Date(time));
 export const seconds = (time) => Date.parse(time) / 1000;
+export const start = (time) => (seconds(time) % DAY ? momentFormat : dayFormat).format(new Date(time));
 
 export function signed(value, digits = 0) {
   if (value == null) return "–";

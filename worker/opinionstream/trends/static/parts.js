@@ -1,7 +1,7 @@
 // The pieces that several pages share.
 import { about, address, during, here, texts } from "./address.js";
 import { h } from "./dom.js";
-import { count, percent, plural, points, seconds, signed, span, subjectName, tone } from "./format.js";
+import { count, duration, percent, plural, points, seconds, signed, span, subjectName, tone } from "./format.js";
 
 export const link = (href, ...children) => h("a", { href }, children);
 export const empty = (message) => h("p.empty", message);
@@ -42,16 +42,28 @@ export function tile(label, value, detail, href, uncertain) {
   );
 }
 
-export function netTile(totals, href) {
-  const range = totals.records > 0 && `${points(totals.net_low)} to ${points(totals.net_high)}`;
-  const detail = [range, totals.net_change != null && [" · ", change(totals), " lately"]];
-  return tile("Net sentiment", points(totals.net), totals.uncertain ? [range, " · small sample"] : detail, href, totals.uncertain);
+export function netTile(totals, period, href) {
+  const range = totals.records > 0 && h("small", { title: "95% interval" }, `${points(totals.net_low)} to ${points(totals.net_high)}`);
+  const detail = totals.net_change == null ? "from −100 to +100" : [change(totals), " ", lately(period)];
+  return tile("Net sentiment", [points(totals.net), range], totals.uncertain ? "small sample" : detail, href);
+}
+
+/** What a change is measured against. All time has no period before it, so there its end is used. */
+export function lately(period) {
+  const length = seconds(period.compared.to) - seconds(period.compared.from);
+  if (period.compared.from === period.from) return "on the period before";
+  const unit = [86400, 3600, 60].find((size) => length >= 2 * size) ?? 60;
+  return `in the last ${duration(Math.max(1, Math.round(length / unit)) * unit)}`;
 }
 
 export function comparedNote({ compared }) {
   if (!compared) return "Needs records that have a time";
-  return `${span(compared)} against ${span({ from: compared.before, to: compared.from })}`;
+  return `${span(compared)} against ${span({ from: compared.before, to: compared.from })}${compared.partial ? ", which the data only partly covers" : ""}`;
 }
+
+export const rollingNote = ({ period, rolling_steps: steps }) => `${steps > 1 ? "Rolling" : "Per"} ${duration(steps * period.step)}`;
+export const netNote = (data) => `${rollingNote(data)}, with 95% interval. Dotted: small sample`;
+export const smallNote = (rows) => rows.some((row) => row.uncertain) && h("span", "* Fewer than 30 mentions");
 
 /** A change in net sentiment. One that chance could explain is grey. */
 export function change({ net_change: value, net_change_significant: significant }) {
@@ -129,7 +141,7 @@ export function incidentChart(incident) {
   return address("theme", { theme: incident.theme, ...ofIncident(incident), from: day(incident.from, -margin), to: day(incident.to, margin / 3) });
 }
 
-export const legend = (entries) =>
-  h("ul.legend", entries.map(([colour, label]) => h("li", h("i", { style: { background: `var(--${colour})` } }), label)));
-export const sentimentLegend = () => legend([["negative", "Negative"], ["neutral", "Neutral"], ["positive", "Positive"]]);
+export const sentimentLegend = () =>
+  h("ul.legend", ["Negative", "Neutral", "Positive"].map((name) => h("li", h("i", { style: { background: `var(--${name.toLowerCase()})` } }), name)));
+export const rise = ({ negative, expected }) => `${plural(negative, "complaint")}, against ${count(Math.round(expected))} expected`;
 export const share = (part, whole) => percent(whole ? part / whole : null);

@@ -1,7 +1,14 @@
 import { FILTERS, address, here, parameters } from "../address.js";
 import { h } from "../dom.js";
-import { count, duration, plural, span } from "../format.js";
-import { card, csv, empty, heading, incidentChart, incidentTexts, link, tabs, whose } from "../parts.js";
+import { count, duration, plural, span, start } from "../format.js";
+import { card, csv, empty, heading, incidentChart, incidentTexts, link, rise, tabs, whose } from "../parts.js";
+
+function history({ history: steps, from, to }) {
+  const most = Math.max(1, ...steps.map((step) => step.negative));
+  const bar = (step) =>
+    h(`i.${step.from >= from && step.from < to ? "during" : ""}`, { style: { height: `${(100 * step.negative) / most}%` }, title: `${start(step.from)}: ${count(step.negative)}` });
+  return h("span.history", { "aria-hidden": "true" }, steps.map(bar));
+}
 
 function item(alert) {
   const times = alert.negative / Math.max(1, alert.expected);
@@ -16,7 +23,8 @@ function item(alert) {
       "a.rise",
       { href: incidentTexts(alert) },
       h("strong", `${times.toFixed(times < 10 ? 1 : 0)}×`),
-      h("span", `${plural(alert.negative, "complaint")}, against ${count(Math.round(alert.expected))} usually`),
+      h("span", rise(alert)),
+      history(alert),
     ),
     h("div.quotes", alert.examples.map(({ text }) => h("blockquote", text))),
   );
@@ -32,7 +40,7 @@ export const alerts = {
       card(
         plural(total, "incident"),
         {
-          note: `Each ${duration(data.window)} is compared with the same time on the 7 days before. Past incidents are listed, but page nobody`,
+          note: `Each ${duration(data.window)}${data.window < 86400 ? " and each day" : ""} is compared with the same time on the 7 days before`,
           tools: csv(address("api/alerts.csv", {}, [...FILTERS, "order"])),
         },
         found.length ? h("ol.alerts", found.map(item)) : empty("No theme's complaints rose significantly here. Incidents are looked for once loading has ended."),

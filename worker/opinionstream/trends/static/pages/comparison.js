@@ -55,7 +55,7 @@ export const comparison = {
           tools: [!measure && h("span.scale", "−100", h("i"), "+100"), csv(address("api/comparison.csv"))],
         },
         data.subjects.length ? table(columns, [null, ...data.themes]) : empty("No records here."),
-        h("footer", hint && h("span", hint), h("span", "A pale cell marked ~ rests on fewer than 30 records.")),
+        h("footer", hint && h("span", hint), h("span", "* Pale: fewer than 30 records")),
       ),
     ];
   },

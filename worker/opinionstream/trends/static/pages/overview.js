@@ -1,51 +1,40 @@
 import { about, address, during, texts } from "../address.js";
 import { netChart, opinionChart, volumeChart } from "../charts.js";
 import { h } from "../dom.js";
-import { count, duration, moment, percent, subjectName } from "../format.js";
-import { card, comparedNote, countColumns, csv, empty, heading, incidentChart, incidentTexts, link, netTile, sentimentLegend, share, table, themeLink, tile, whose } from "../parts.js";
+import { count, duration, percent, plural, signed, start, subjectName } from "../format.js";
+import { card, comparedNote, countColumns, csv, empty, heading, incidentChart, incidentTexts, lately, link, netNote, netTile, rise, rollingNote, sentimentLegend, share, smallNote, table, themeLink, tile, whose } from "../parts.js";
 
 const exported = (name) => csv(address("api/overview.csv", { table: name }));
 const columns = countColumns(({ theme }) => ({ theme }));
 const themeColumn = { title: "Theme", cell: ({ theme }) => themeLink(theme) };
 
 /** What is worst, whose it is, and when things went wrong, in words. */
-function briefing({ criticised: [worst], worst_subject: most, incidents: [surge] }) {
+function briefing({ criticised: [worst], worst_subject: most, worst_incident: onset, incidents, period }) {
   if (!worst) return null;
   const complaints = { theme: worst.theme, sentiment: "negative" };
-  const point = (label, ...words) => h("div", h("h2", label), h("p", words));
+  const point = (label, answer, ...words) => h("div", h("h2", label), h("p.answer", answer), h("p", words));
+  const at = (incident) => (incident.subject != null || incident.scope === "all") && `${whose(incident)}: `;
+  const other = incidents.find(({ theme }) => theme !== worst.theme);
+  const theirs = { ...complaints, ...about(most.subject) };
   return h(
     "section.briefing",
-    point(
-      "Top complaint",
-      themeLink(worst.theme),
-      ", with ",
-      link(texts(complaints), `${count(worst.negative)} negative`),
-      ` of ${count(worst.records)} mentions${worst.uncertain ? ", a small sample" : ""}. `,
-      most.subject != null && most.negative < worst.negative && [
-        link(texts({ ...complaints, ...about(most.subject) }), subjectName(most.subject)),
-        ` has the most: ${share(most.negative, worst.negative)} of them.`,
-      ],
-    ),
-    surge &&
-      point(
-        "Largest surge",
-        h("a.theme", { href: incidentChart(surge) }, surge.theme),
-        (surge.subject != null || surge.scope === "all") && [" at ", h("b", whose(surge))],
-        `, from ${moment(surge.from)}: `,
-        link(incidentTexts(surge), `${count(surge.negative)} complaints`),
-        ` where ${count(Math.round(surge.expected))} would be usual.`,
-      ),
+    point("Top complaint", themeLink(worst.theme), link(texts(complaints), `${count(worst.negative)} negative`), ` of ${plural(worst.records, "mention")}`, worst.uncertain && ", a small sample"),
+    most.subject != null &&
+      point("Most of all at", link(address("theme", { theme: worst.theme, ...about(most.subject) }), subjectName(most.subject)), link(texts(theirs), plural(most.negative, "complaint")), `, ${share(most.negative, worst.negative)} of them`),
+    onset
+      ? point("Its sharpest rise began", link(incidentChart(onset), start(onset.from)), at(onset), link(incidentTexts(onset), rise(onset)))
+      : period.from && point("Its course", link(address("theme", { theme: worst.theme }), "No surge found"), "in the records loaded so far"),
+    other && point("Also surged", h("a.theme", { href: incidentChart(other) }, other.theme), at(other), link(incidentTexts(other), rise(other))),
   );
 }
 
 function tiles({ totals, period }) {
   const { records, records_now: now, records_before: before } = totals;
-  const volume = before > 0 ? `${now >= before ? "+" : "−"}${percent(Math.abs(now / before - 1))} lately` : "counted once each";
+  const volume = before > 0 && !period.compared.partial ? `${signed(100 * (now / before - 1))}% ${lately(period)}` : "counted once each";
   return h(
     "div.tiles",
-    { title: `“Lately” is ${comparedNote(period)}` },
     tile("Records", count(records), volume, texts()),
-    netTile(totals, texts()),
+    netTile(totals, period, texts()),
     tile("Negative", share(totals.negative, records), `${count(totals.negative)} records`, texts({ sentiment: "negative" }), totals.uncertain),
     tile("Positive", share(totals.positive, records), `${count(totals.positive)} records`, texts({ sentiment: "positive" }), totals.uncertain),
     tile("Opinion", percent(totals.opinion_share), "the rest state only facts", texts({ kind: "opinion" }), totals.uncertain),
@@ -61,7 +50,7 @@ function ranking(title, name, sentiment, data) {
     title,
     { tools: exported(name) },
     rows.length ? table([themeColumn, { title: h("span.unseen", "Share"), kind: "graphic", cell: bar }, columns[sentiment], columns.net], rows) : empty(`No theme has a ${sentiment} mention.`),
-    unnamed > 0 && h("footer", link(texts({ theme: data.unnamed.theme, sentiment }), `${count(unnamed)} more with no named aspect`)),
+    h("footer", unnamed > 0 && link(texts({ theme: data.unnamed.theme, sentiment }), `${count(unnamed)} more with no named aspect`), smallNote(rows)),
   );
 }
 
@@ -70,7 +59,7 @@ function movers({ movers: rows, period }) {
   const rate = (key, when) => (row) => link(texts({ theme: row.theme, sentiment: row.sentiment, ...when }), percent(row[key]));
   function what(row) {
     const [rose, complaints] = [row.score > 0, row.sentiment === "negative"];
-    return h(`span.${rose === complaints ? "negative" : "positive"}`, `${rose ? "▲" : "▼"} ${complaints ? "complaints" : "praise"}`);
+    return h(`span.${row.significant ? `strong.${rose === complaints ? "negative" : "positive"}` : "faint"}`, { title: !row.significant && "Within chance" }, `${rose ? "▲" : "▼"} ${complaints ? "complaints" : "praise"}`);
   }
   const hint = "Share of all records";
   const shown = () => [
@@ -82,8 +71,8 @@ function movers({ movers: rows, period }) {
   return card(
     "Biggest movers",
     { tools: exported("movers") },
-    rows.length ? table(shown(), rows) : empty("No theme moved by more than chance."),
-    h("footer", comparedNote(period)),
+    rows.length ? table(shown(), rows) : empty(compared ? "Too few mentions to compare." : "These records have no time."),
+    compared && h("footer", comparedNote(period), rows.some((row) => !row.significant) && ". Grey: within chance"),
   );
 }
 
@@ -99,9 +88,11 @@ export const overview = {
       tiles(data),
       h(
         "div.grid.three",
-        card("Volume", { note: `Records per ${duration(data.period.step)}`, tools: [sentimentLegend(), exported("timeline")] }, volumeChart(data.timeline)),
-        card("Net sentiment", { note: "With its 95% interval. Dotted: small sample" }, netChart(data.timeline)),
-        card("Share of opinion", { note: "Records that hold an opinion" }, opinionChart(data.timeline)),
+        data.timeline.length > 0 && [
+          card("Volume", { note: `Records per ${duration(data.period.step)}`, tools: [sentimentLegend(), exported("timeline")] }, volumeChart(data.timeline)),
+          card("Net sentiment", { note: netNote(data), tools: exported("rolling") }, netChart(data)),
+          card("Share of opinion", { note: `${rollingNote(data)}: records that hold an opinion`, tools: exported("rolling") }, opinionChart(data)),
+        ],
         ranking("Most criticised", "criticised", "negative", data),
         ranking("Most praised", "praised", "positive", data),
         movers(data),

@@ -55,7 +55,7 @@ function item(record) {
       h("span", time ? moment(time) : "No time"),
       h("span", { title: `Record ${record.record_id}` }, record.source),
       record.repost_of != null && h("span", "Repost"),
-      Object.entries(record.attributes).map(([name, value]) => h("span", `${name}: ${shown(value)}`)),
+      Object.entries(record.attributes).map(([name, value]) => value != null && value !== "" && h("span", `${name}: ${shown(value)}`)),
     ),
     h("p", marked(record)),
     h("div.chips", record.themes.map((theme) => themeLink(theme))),

@@ -1,8 +1,8 @@
 import { FILTERS, about, address, texts } from "../address.js";
-import { LINE_COLOURS, netChart, subjectsChart, volumeChart } from "../charts.js";
+import { netChart, subjectsChart, subjectsLegend, volumeChart } from "../charts.js";
 import { h } from "../dom.js";
 import { capital, count, duration, percent, subjectName } from "../format.js";
-import { card, countColumns, csv, empty, heading, interval, legend, link, netTile, sentimentLegend, share, split, stars, table, tile } from "../parts.js";
+import { card, countColumns, csv, empty, heading, interval, link, netNote, netTile, sentimentLegend, share, smallNote, split, stars, table, tile } from "../parts.js";
 
 const KEPT = [...FILTERS, "theme"];
 const exported = (name) => csv(address("api/theme.csv", { table: name }, KEPT));
@@ -23,7 +23,7 @@ function subjects({ theme, subjects: rows }) {
     counts.net,
     { title: "95% interval", kind: "graphic", cell: interval },
   ];
-  return card("By subject", { tools: exported("subjects") }, table(columns, rows));
+  return card("By subject", { tools: exported("subjects") }, table(columns, rows), h("footer", smallNote(rows)));
 }
 
 function terms({ theme, terms: rows }) {
@@ -34,7 +34,7 @@ function terms({ theme, terms: rows }) {
     { title: h("span.unseen", "Sentiments"), kind: "graphic", cell: (row) => split(row, rows[0].records) },
     counts.net,
   ];
-  return card("What it is called", { tools: exported("terms") }, rows.length ? table(columns, rows) : empty("These opinions name no aspect, and match no theme's keywords."));
+  return card("What it is called", { tools: exported("terms") }, rows.length ? table(columns, rows) : empty("These opinions name no aspect, and match no theme's keywords."), h("footer", smallNote(rows)));
 }
 
 export const theme = {
@@ -53,7 +53,7 @@ export const theme = {
       h(
         "div.tiles",
         tile("Mentions", count(totals.records), "one for each record", texts({ theme })),
-        netTile(totals, texts({ theme })),
+        netTile(totals, data.period, texts({ theme })),
         side("Negative", "negative"),
         side("Positive", "positive"),
         totals.rating_effect != null && tile("Effect on rating", stars(totals), `${totals.rating.toFixed(2)} ★ where it is mentioned`, texts({ theme })),
@@ -63,11 +63,13 @@ export const theme = {
         lines.size > 1 &&
           card(
             "Complaints by subject",
-            { wide: true, note: `Negative mentions ${per}`, tools: [legend([...lines.keys()].map((subject, index) => [LINE_COLOURS[index], subjectName(subject)])), exported("complaints")] },
+            { wide: true, note: `Negative mentions ${per}`, tools: [subjectsLegend([...lines.keys()]), exported("complaints")] },
             subjectsChart(lines, { theme, sentiment: "negative" }),
           ),
-        card("Mentions", { note: capital(per), tools: [sentimentLegend(), exported("timeline")] }, volumeChart(timeline, { theme })),
-        card("Net sentiment", { note: "With its 95% interval. Dotted: small sample" }, netChart(timeline, { theme })),
+        timeline.length > 0 && [
+          card("Mentions", { note: capital(per), tools: [sentimentLegend(), exported("timeline")] }, volumeChart(timeline, { theme })),
+          card("Net sentiment", { note: netNote(data), tools: exported("rolling") }, netChart(data, { theme })),
+        ],
         subjects(data),
         terms(data),
       ),

@@ -1,7 +1,7 @@
 import { FILTERS, address, during, here, parameters, texts } from "../address.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
-import { card, change, comparedNote, countColumns, csv, empty, heading, interval, link, sentimentLegend, split, stars, table, themeLink } from "../parts.js";
+import { card, change, comparedNote, countColumns, csv, empty, heading, interval, link, sentimentLegend, smallNote, split, stars, table, themeLink } from "../parts.js";
 
 const FIRST = 50;
 const WORST_FIRST = ["net", "net_change", "rating_effect"];
@@ -49,7 +49,7 @@ export const themes = {
         data.more ? `The ${count(rows.length)} most mentioned` : "All themes",
         { note: compared && `Changes compare ${comparedNote(data.period)}`, tools: [sentimentLegend(), csv(address("api/themes.csv"))] },
         rows.length ? table(columns, sorted(rows, order), order) : empty("No theme is mentioned in these records."),
-        h("footer", data.more && rows.length < 1000 && link(here({ limit: rows.length * 5 }), "Show more themes"), h("span", "~ marks fewer than 30 mentions. A grey change is within chance.")),
+        h("footer", data.more && rows.length < 1000 && link(here({ limit: rows.length * 5 }), "Show more themes"), smallNote(rows), h("span", "A grey change or effect is within chance")),
       ),
     ];
   },
