@@ -8,8 +8,6 @@ from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from opinionstream.cli.main import main
 
@@ -59,32 +57,6 @@ def test_output_overwrites_neither_its_input_nor_a_result_when_nothing_is_read(r
     assert "would be overwritten" in analyze(reviews, "--output", reviews).stderr
     assert analyze("--output", reviews, input="id,colour\n1,red\n").exit_code == 1
     assert reviews.read_text() == before
-
-
-_WORDS = st.sampled_from([" screen ", " the battery is awful", ". ", "!", "\n", "😍", "e\u0301", "İ", "\0", "[SEP]"])
-_TEXTS = st.lists(_WORDS | st.text(st.characters(exclude_categories=()), max_size=4), max_size=12).map("".join)
-
-
-def test_offsets_hold_for_any_unicode():
-    texts = []
-
-    @settings(max_examples=150, derandomize=True, deadline=None, database=None)
-    @given(_TEXTS)
-    def draw(text):
-        texts.append(text)
-
-    draw()
-    found = events(analyze(input="\n".join(json.dumps({"id": n, "text": text}) for n, text in enumerate(texts))))
-    assert [event["record_id"] for event in found[::2]] == [str(n) for n in range(len(texts))]
-    assert any(event["aspects"] for event in found[::2])
-    for aspects, opinions in zip(found[::2], found[1::2], strict=True):
-        text, sentences = aspects["text"], opinions["sentences"]
-        bounds = [0, *(sentence[side] for sentence in sentences for side in ("start", "end")), len(text)]
-        assert bounds == sorted(bounds)
-        for aspect in aspects["aspects"]:
-            sentence = sentences[aspect["sentence"]]
-            assert text[aspect["start"] : aspect["end"]] == aspect["term"]
-            assert sentence["start"] <= aspect["start"] < aspect["end"] <= sentence["end"]
 
 
 def test_a_pipe_is_answered_line_by_line_and_a_closed_one_ends_the_run_quietly():

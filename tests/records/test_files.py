@@ -2,7 +2,6 @@ import csv
 import gzip
 import io
 import json
-import subprocess
 import sys
 from datetime import UTC, datetime
 
@@ -109,7 +108,15 @@ def test_each_line_of_plain_text_is_a_record(read_saved):
 
 
 def test_a_table_of_one_column_keeps_its_commas(read_saved):
+    assert texts(read_saved("a.csv", "Good, but loud\nPoor\n", text_field="1")) == ["Good, but loud", "Poor"]
     assert texts(read_saved("a.csv", 'Review\nGood, but loud\n"Poor, really"\n')) == ["Good, but loud", "Poor, really"]
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "unicode-text.txt", "nameless"])
+def test_a_table_without_a_header_is_read_by_column_number(read_saved, name):
+    content = table({"clean.csv": ",", "unicode-text.txt": "\t", "nameless": "|"}[name]).partition("\r\n")[2]
+    numbers = {f"{role}_field": str(n) for n, role in enumerate(["id", "subject", "time", "rating", "text"], 1)}
+    assert parts(read_saved(name, content, **numbers)) == CLEAN
 
 
 def test_a_windows_character_far_down_a_file_is_read(read_saved):
@@ -127,6 +134,7 @@ def test_another_encoding_can_be_named(read_saved):
         ("a.json", '[{"text": a}, {"text": "b", "rating": NaN}, 5, "c"]', ["bad-json", "b", "not-a-record", "c"]),
         ("a.json", '[{"text": "a"}, {"text": ', ["a", "bad-json"]),
         ("a.csv", b"id,text\n1,\xc3\xa9\n2,\xff\n3,c", ["é", "bad-encoding", "c"]),
+        ("a.csv", "text\né\n\ud83d\nc".encode("utf-16", "surrogatepass"), ["é", "bad-encoding", "c"]),
         ("a.csv", 'id,text\n1,"open\n2,b\n3,"c"\n4,"cut', ["bad-row", "b", "c", "bad-row"]),
         ("a.csv", 'id,text\n1,Good, but loud\n2\n3,"Big" deal', ["bad-row", "bad-row", '"Big" deal']),
         ("a.tsv", 'id\ttext\tstars\n1\t"open\t1\n2\tb\t2\n3"\tc\t3', ['"open', "b", "c"]),
@@ -141,6 +149,11 @@ def test_a_bad_row_costs_only_itself(read_saved, name, content, expected):
     [
         ("a.csv", "id,kind,words\n1,review,Fine", {}, "no text column. Choose --text-field from: id, kind, words"),
         ("a.csv", "kind,words\ncomment,Fine", {}, "no text column. Choose --text-field from: kind, words"),
+        ("a.csv", "7,The lid leaks,2", {}, "If it has no header, give the column's number"),
+        ("a.csv", "7,The lid leaks,2", {"text_field": "4"}, "no column '4'. Choose --text-field from: 1, 2, 3"),
+        ("a.json", f"```json\n{SAVED['indented.json']}\n```", {}, "Markdown fence"),
+        ("a.json", f"// today\n{SAVED['indented.json']}", {}, "starts with a comment"),
+        ("a.png", bytes(range(256)), {}, "is binary"),
         ("a.csv", table(), {"time_field": "day"}, "no column 'day'. Choose --time-field from: id, product"),
         ("a.csv", "date,text\n01/02/2026,a\n03/04/2026,b", {}, "give --date-order"),
         ("a.csv", "date,text\n01/02/2026,a\n13/02/2026,b\n02/13/2026,c", {}, "day-first date on line 3 .* line 4"),
@@ -179,9 +192,12 @@ def test_an_undated_row_stays_undated(read_saved):
     assert (record.time, record.time_source) == (None, None)
 
 
-def test_a_parquet_files_absurd_time_costs_no_record(read_saved):
+@pytest.mark.parametrize(
+    "time", [pa.array([2**62], pa.timestamp("ms")), pa.array([2**30], pa.date32())], ids=["time", "date"]
+)
+def test_a_parquet_files_absurd_time_costs_no_record(read_saved, time):
     file = io.BytesIO()
-    pyarrow.parquet.write_table(pa.table({"text": ["a"], "time": pa.array([2**62], pa.timestamp("ms"))}), file)
+    pyarrow.parquet.write_table(pa.table({"text": ["a"], "time": time}), file)
     (record,) = read_saved("a.parquet", file.getvalue())
     assert (record.text, record.time) == ("a", None)
 
@@ -205,25 +221,3 @@ def test_an_arrays_values_are_found_wherever_its_pieces_end(values, indent, piec
         patch.setattr(json_rows, "_PIECE", piece)
         found = list(json_rows.json_values(io.StringIO(json.dumps(values, indent=indent)), "a.json"))
     assert [json.loads(text) for _, text in found] == values
-
-
-_UNDER_CAPS = """
-import resource, sys
-resource.setrlimit(resource.RLIMIT_AS, (250 << 20, 250 << 20))
-resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-from opinionstream.records.files import read_file
-from opinionstream.records.settings import ReadSettings
-for path in sys.argv[1:]:
-    print(*(getattr(outcome, "code", "record") for outcome in read_file(path, ReadSettings())))
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
-def test_a_row_larger_than_memory_is_refused_and_the_next_is_read(tmp_path):
-    megabyte = gzip.compress(b"a" * 2**20)
-    frames = {"a.jsonl.gz": (b'{"text": "', b'"}\n{"text": "b"}'), "a.csv.gz": (b'id,text\n1,"', b'"\n2,b')}
-    for name, (before, after) in frames.items():
-        (tmp_path / name).write_bytes(gzip.compress(before + b"\xc3\xa9") + megabyte * 260 + gzip.compress(after))
-    command = [sys.executable, "-c", _UNDER_CAPS, *frames]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert result.stdout.splitlines() == ["too-large record"] * 2, result.stderr

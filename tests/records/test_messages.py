@@ -31,6 +31,7 @@ def test_a_bare_line_is_a_text(read, line):
         (b'[{"text": "Secret words"}', "bad-json"),
         (b"Secret w\xf6rds", "bad-encoding"),
         (b"\x08\x01\x12\x0cSecret words", "not-text"),
+        (b"// Secret words", "bad-json"),
         (b"42", "not-a-record"),
         ([{"text": "Secret words"}] * 2, "many-records"),
         ({"text": ["Secret words"]}, "bad-text"),
@@ -109,6 +110,7 @@ def test_a_missing_or_rounded_id_comes_from_content_and_offset(read, written):
     [
         *(STAMP // 1000, STAMP, STAMP * 1000, STAMP * 10**6, f"{STAMP // 1000}.0", 46085.212581018, 20260304050607),
         *("2026/03/04 05:06:07", "2026-03-04 05:06:07 UTC", "4 Mar 2026 5:06:07 am", "March 3, 2026 9:06:07 PM PST"),
+        "2026-03-04 06:06:07 +0100 CET",
         *("Wed, 04 Mar 2026 05:06:07 GMT", "Wed Mar 04 2026 06:06:07 GMT+0100 (Central European Standard Time)"),
     ],
 )

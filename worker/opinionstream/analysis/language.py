@@ -1,11 +1,11 @@
 """Whether a text is clearly not English. In doubt it is English: a skipped review is lost to its readers."""
 
 import re
-import unicodedata
 
 import pycld2
 
 from opinionstream.analysis.sentences import LINK
+from opinionstream.records.texts import plain_letters
 
 _NOT_PROSE = re.compile(rf"{LINK}|[@#]\w+")
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
@@ -31,7 +31,7 @@ def is_foreign(text: str) -> bool:
             return False
     except pycld2.error:  # it refuses control characters, which the words below are free of
         pass
-    prose = _NOT_PROSE.sub(" ", unicodedata.normalize("NFKC", text))
+    prose = _NOT_PROSE.sub(" ", plain_letters(text))
     words = _WORD.findall(prose)
     english = sum(word.lower().replace("’", "'") in _ENGLISH_WORDS for word in words)
     if not prose.isascii() and _is_mostly_another_script(prose, words, english):

@@ -76,13 +76,16 @@ def import_pyarrow() -> Any:
 
 def parquet_rows(file: IO[bytes], settings: ReadSettings, source: str) -> Iterator[tuple[int, Fields]]:
     arrow = import_pyarrow()
+
+    def is_time(kind: Any) -> bool:
+        return bool(arrow.types.is_timestamp(kind) or arrow.types.is_date(kind))
+
     with _reading(source, "Parquet file"):
         parquet = arrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         check_columns(parquet.schema_arrow.names, settings, source)
         # As text, because Python's datetime holds neither nanoseconds nor an absurd year.
         schema = arrow.schema(
-            field.with_type(arrow.string()) if arrow.types.is_timestamp(field.type) else field
-            for field in parquet.schema_arrow
+            field.with_type(arrow.string()) if is_time(field.type) else field for field in parquet.schema_arrow
         )
         batches = parquet.iter_batches(batch_size=256, use_threads=False)
         rows = (row for batch in batches for row in batch.cast(schema).to_pylist())

@@ -30,6 +30,7 @@ _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file: save it as xlsx or CSV",
     b"Obj\x01": "an Avro file: convert it to JSON Lines or Parquet",
     b"%PDF-": "a PDF: save its texts as plain text or CSV",
+    b"```": "inside a Markdown fence: remove its first and last line",
     b"<?xml": "XML: convert it to JSON Lines or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it, or use gzip",
     b"\xfd7zXZ": "compressed with xz: unpack it, or use gzip",
@@ -89,7 +90,9 @@ def _rows(
             return
         head, text = source.text(stream)
         if head.count("\0") > len(head) // 8 + 2:
-            raise InputError(f"{source.name} is binary, or text in an encoding that --encoding must name")
+            raise source.not_text()
+        if source.suffix == ".json" and head.startswith(("//", "/*", "#")):
+            raise InputError(f"{source.name} starts with a comment, which JSON does not allow: remove it")
         is_json = _JSON.match(head) or source.suffix in (".json", *_LINES_SUFFIXES)
         if _INDENTED.match(head) or (_ARRAY.match(head) and (source.suffix not in _LINES_SUFFIXES or "{" in head[:9])):
             yield from _parsed(json_values(text, source.name), mapper, parse)

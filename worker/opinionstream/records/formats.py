@@ -7,7 +7,7 @@ condition is a path that is present or `path==value`.
 
 from typing import Literal, NamedTuple
 
-Markup = Literal["entities", "html"]
+Markup = Literal["entities", "html", "tabbed"]  # the last is a title, a tab and the body
 
 
 class Format(NamedTuple):
@@ -41,7 +41,7 @@ PLAIN = Format(
     id="record_id review_id reviews.id tweet_id id_str id post_id comment_id message_id feedback_id status_id uuid",
     time="time review_time review_date review_created_utc reviews.date review.date tweet_created created_at timestamp"
     " date_time date created created_utc created_date create_time published_at published_date posted_at submitted_at"
-    " date_posted post_date at ts updated updated_at",
+    " time_created date_posted post_date at ts updated updated_at",
     subject="subject product product_name product_title brand company airline hotel hotel_name restaurant venue"
     " business_name app app_name product_id product_sku sku parent_asin asin business_id app_id package_name"
     " domain_url business_unit_id",
@@ -115,7 +115,8 @@ FORMATS = (
     ),
     Format(
         "Amazon",
-        "asin&reviewerID asin&overall asin&unixReviewTime parent_asin&rating asin&user_id",
+        "asin&reviewerID asin&overall asin&unixReviewTime parent_asin&rating asin&user_id"
+        " marketplace&review_headline product_id&helpfulness_numerator",
         time="unixReviewTime timestamp sort_timestamp",
         subject="subject parent_asin asin",
         markup="html",
@@ -128,6 +129,7 @@ FORMATS = (
         text="comments.0.userComment.text",
         time="comments.0.userComment.lastModified.seconds",
         rating="comments.0.userComment.starRating",
+        markup="tabbed",
     ),
     Format(
         "App Store Connect",
@@ -172,6 +174,7 @@ ENVELOPES = (
     Envelope("payload", "payload"),  # Kafka Connect, Mastodon's stream
     Envelope("op&after", "after"),  # Debezium
     Envelope("data", "data"),  # X v2, CloudEvents
+    Envelope("tweet.id_str", "tweet"),  # X's archive of an account
     Envelope("eventName&eventData", "eventData"),  # Trustpilot
 )
 
@@ -179,4 +182,6 @@ ENVELOPES = (
 PAGES = "data reviews statuses tweets feed.entry events results items records"
 
 # Single-field objects that only give a value's type: Avro's JSON unions, MongoDB's exports, the App Store feed.
-WRAPPERS = frozenset(["string", "long", "int", "double", "float", "$oid", "$date", "$numberLong", "label"])
+WRAPPERS = frozenset(
+    ["string", "long", "int", "double", "float", "$oid", "$date", "$numberLong", "$numberInt", "$numberDouble", "label"]
+)

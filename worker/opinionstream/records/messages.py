@@ -133,7 +133,11 @@ class MessageReader:
             if type(value) is dict and len(value) > 1:
                 routes = Shape(value).routes([self._id_field or "id"])
                 value = {name: value[name] for name, _ in routes}
-            record_id = as_id(next(iter(value.values()), None) if type(value) is dict else value)
+            if type(value) is dict:
+                value = next(iter(value.values()), None)
+                if type(value) is str and value.startswith(("{", '"')):  # MongoDB's `_id` is JSON inside a string
+                    value = parse(value)
+            record_id = as_id(value)
         elif key:
             record_id = as_name(decode_text(key), "key")
         if not record_id:

@@ -12,8 +12,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 _decode = msgspec.json.Decoder().decode
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-# JSON that is broken or cut at either end, and the fences and comments that come with pasted JSON.
-_JSON_START = re.compile(r'\{|\[\s*+(?:[{\["\]]|[-\d.,\s]*+$)|```|//|[\]}][\s,]*+$|"\w++": ?["\d]')
+# JSON that is broken or cut at either end.
+_JSON_START = re.compile(r'\{|\[\s*+(?:[{\["\]]|[-\d.,\s]*+$)|[\]}][\s,]*+$|"\w++": ?["\d]')
 _JSON_KEY = re.compile(r'"\w++"\s*+:\s*+(?:["\[{\d]|null|true|false)')
 
 
@@ -52,6 +52,8 @@ def _parse_loosely(text: str) -> Any:
     except ValueError as error:
         if _BINARY.search(text):
             raise Refusal("not-text", "the message is binary: neither JSON nor text") from None
+        if text.startswith(("//", "```")):
+            raise Refusal("bad-json", "the message is a comment or a Markdown fence, not a record") from None
         if _JSON_START.match(text) or (text.endswith(("}", "]", ",")) and _JSON_KEY.search(text)):
             detail = f"{error.msg} (character {error.pos})" if isinstance(error, json.JSONDecodeError) else "number"
             raise Refusal("bad-json", f"the message is not valid JSON: {detail}") from None

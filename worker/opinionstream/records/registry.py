@@ -16,6 +16,7 @@ from opinionstream.errors import SettingsError, UnavailableError
 from opinionstream.records.limits import Refusal, check_nesting
 from opinionstream.records.payloads import parse
 from opinionstream.records.settings import ReadSettings
+from opinionstream.secret_files import read_secret
 
 _TIMEOUT_SECONDS = 10
 _MOST_SCHEMAS = 10_000
@@ -48,13 +49,10 @@ class Registry:
             raise SettingsError("--schema-registry-ca needs an https:// address in --schema-registry")
         self._address = url._replace(auth=None, query=None, fragment=None).url.rstrip("/")
         user, _, password = map(unquote, (url.auth or "").partition(":"))
-        try:
-            if settings.schema_registry_password_file:
-                password = settings.schema_registry_password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
-            else:
-                password = settings.schema_registry_password or password
-        except (OSError, ValueError):
-            raise SettingsError("--schema-registry-password-file cannot be read as UTF-8 text") from None
+        if settings.schema_registry_password_file:
+            password = read_secret(settings.schema_registry_password_file, "--schema-registry-password-file")
+        else:
+            password = settings.schema_registry_password or password
         try:
             context = ssl.create_default_context(cafile=settings.schema_registry_ca)
         except OSError as error:

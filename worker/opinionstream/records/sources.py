@@ -1,8 +1,10 @@
 """A file or standard input as a stream of bytes or of lines, with gzip undone."""
 
+import codecs
 import gzip
 import io
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,13 +12,20 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
+from opinionstream.errors import InputError
 from opinionstream.records.limits import MAX_MESSAGE_BYTES, Refusal, too_large
 from opinionstream.records.payloads import SURROGATE
 
-HEAD_BYTES = 64 * 1024
+HEAD_BYTES = 256 * 1024
+# The first line that is not ASCII, which says nothing of the encoding. JSON has none: its standard says UTF-8.
+_TELLING_LINE = re.compile(rb'(?!\s*+(?:\{|\[\s*+[{"]))(?:[^\n\x80-\xff]*+\n)*+([^\n\x80-\xff]*+[\x80-\xff].*\n?)')
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
 
+_MARK = "opinionstream.mark"
+
 _log = logging.getLogger(__name__)
+# `surrogateescape` gives up on half an emoji in UTF-16, which would cost the rest of the file.
+codecs.register_error(_MARK, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
 
 class _Counted(io.RawIOBase):
@@ -63,22 +72,23 @@ class Source:
     def text(self, stream: io.BufferedReader) -> tuple[str, IO[str]]:
         """What has arrived so far, and all of the text. A byte that cannot be decoded becomes a surrogate."""
         head = stream.peek()
-        self._encoding = self._encoding or self._detect_encoding(head)
-        text = io.TextIOWrapper(stream, self._encoding, "surrogateescape", newline="")
+        self._encoding = self._encoding or self._encoding_of(head)
+        text = io.TextIOWrapper(stream, self._encoding, _MARK, newline="")
         return head.decode(self._encoding, "ignore"), text
 
-    def _detect_encoding(self, head: bytes) -> str:
+    def _encoding_of(self, head: bytes) -> str:
         import chardet
 
-        if head.lstrip()[:1] in (b"{", b"["):  # JSON without a byte order mark is UTF-8
-            return "utf-8"
-        with ExitStack() as stack:
-            stream = stack.enter_context(self.open()) if self.can_reopen else io.BytesIO(head)
-            sample = next((line for line in iter(partial(stream.readline, HEAD_BYTES), b"") if not line.isascii()), b"")
-        found = chardet.detect(sample, include_encodings=[*_UNICODE, "cp1252"], no_match_encoding="utf-8")["encoding"]
-        if found and found.lower() not in _UNICODE:
+        sample = _TELLING_LINE.match(head)
+        found = chardet.detect(sample[1] if sample else b"", include_encodings=[*_UNICODE, "cp1252"])["encoding"]
+        if found is None:
+            raise self.not_text()
+        if found.lower() not in _UNICODE:
             _log.warning("%s is not UTF-8, and is read as %s. --encoding names another.", self.name, found)
-        return found or "utf-8"
+        return found
+
+    def not_text(self) -> InputError:
+        return InputError(f"{self.name} is binary, or text in an encoding that --encoding must name")
 
 
 def lines(text: IO[str]) -> Iterator[tuple[int, str]]:

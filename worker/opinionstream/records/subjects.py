@@ -3,13 +3,13 @@
 import json
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from opinionstream.errors import SettingsError
+from opinionstream.records.texts import plain_letters
 
 _Words = tuple[str, ...]
 
@@ -71,4 +71,4 @@ class Subjects:
 
 
 def _words(text: str) -> _Words:
-    return tuple(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+    return tuple(_WORD.findall(plain_letters(text).casefold()))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -23,6 +23,7 @@ _NO_SEPARATOR = "\x1f"  # a table of one column leaves its commas unquoted
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NO_RECORD = re.compile(r"[\s-]*+(?:(?:totals?|sum|average):?\s.*)?", re.IGNORECASE | re.DOTALL)
 _NAME = re.compile(r"[^!?]{0,60}(?<![.,])")
+_COLUMN_NUMBER = re.compile(r"[1-9]\d{0,3}")
 _KNOWN = {
     role: " ".join(getattr(form, role) for form in (PLAIN, *FORMATS) if not form.deletes).split()
     for role in ("full_text", *ROLES)
@@ -30,7 +31,7 @@ _KNOWN = {
 
 
 class Header(NamedTuple):
-    line: int
+    line: int  # 0 if the table has none, and its columns are named by number
     names: Cells
     roles: int  # how many parts of a record it has a name for
     text_column: int | None
@@ -42,6 +43,9 @@ class Header(NamedTuple):
 
 def find_header(rows: Iterable[Cells], settings: ReadSettings) -> Header | None:
     """Of a table's first rows, the one with the most names that a record's columns have."""
+    if _has_no_header(settings):
+        width = max(map(len, islice(rows, _HEADER_ROWS)), default=0)
+        return _numbered(width, settings) if width else None
     headers: list[Header] = []
     widest = 0
     for line, cells in enumerate(islice(rows, _HEADER_ROWS), 1):
@@ -53,6 +57,14 @@ def find_header(rows: Iterable[Cells], settings: ReadSettings) -> Header | None:
             headers.append(header)
         widest = max(widest, width)
     return max(headers, key=lambda header: header.rank, default=None)
+
+
+def _has_no_header(settings: ReadSettings) -> bool:
+    return _COLUMN_NUMBER.fullmatch(settings.text_field or "") is not None
+
+
+def _numbered(width: int, settings: ReadSettings) -> Header:
+    return _as_header(0, [str(number + 1) for number in range(width)], settings)
 
 
 def _as_header(line: int, cells: Cells, settings: ReadSettings) -> Header:
@@ -85,7 +97,8 @@ def records(
     """The rows below a header, by column name. Empty rows, totals and repeats of the header are none."""
     check_columns(header.names, settings, source)
     if header.text_column is None:
-        raise InputError(f"{source} has no text column. Choose --text-field from: {_listed(header.names)}")
+        advice = "If it has no header, give the column's number."
+        raise InputError(f"{source} has no text column. Choose --text-field from: {_listed(header.names)}. {advice}")
     width = len(header.names)
     columns = {name: number for number, name in reversed(list(enumerate(header.names))) if name}
     names = list(header.names)
@@ -97,7 +110,8 @@ def records(
         text = row[header.text_column].strip()
         if not text and _NO_RECORD.fullmatch(" ".join(row)):
             continue
-        if text != names[header.text_column] or [cell.strip() for cell in row] != names or width == 1:
+        is_repeat = text == names[header.text_column] and [cell.strip() for cell in row] == names
+        if not is_repeat or width == 1 or not header.line:
             yield line, {name: row[number] for name, number in columns.items()}
 
 
@@ -114,7 +128,10 @@ class Delimited(NamedTuple):
     @classmethod
     def find(cls, head: str, settings: ReadSettings) -> "Delimited | None":
         """The separator is the one that gives the best header."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
         first_lines = [line[0] for line in islice(_LINE.finditer(head), _HEADER_ROWS)]
+        if first_lines and _has_no_header(settings):
+            return cls._without_header(first_lines, settings)
         tables = []
         for separator in _SEPARATORS:
             if header := find_header((_split(line, separator) for line in first_lines), settings):
@@ -132,9 +149,18 @@ class Delimited(NamedTuple):
                 tables.append(cls(header, separator if separator in line else _NO_SEPARATOR, is_padded, is_evident))
         return max(tables, key=lambda table: (table.header.rank, table.separator != _NO_SEPARATOR), default=None)
 
+    @classmethod
+    def _without_header(cls, first_lines: list[str], settings: ReadSettings) -> "Delimited":
+        """The separator is one that splits nearly every row into the same number of cells."""
+        for separator in "\t;|,":  # the one that prose holds least comes first
+            widths = Counter(len(cells) for cells in csv.reader(first_lines, delimiter=separator) if cells)
+            for width, count in widths.most_common(1):
+                if width > 1 and count >= 0.8 * widths.total():
+                    return cls(_numbered(width, settings), separator, False, True)
+        return cls(_numbered(1, settings), _NO_SEPARATOR, False, True)
+
     def rows(self, lines: Iterator[tuple[int, str]], source: str) -> Iterator[tuple[int, Cells | Refusal]]:
         """After a stray quote, reading goes on from the next line, so that it does not swallow the rows below."""
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
         feed = _Feed(islice(lines, self.header.line, None))
         reader = csv.reader(feed, delimiter=self.separator, skipinitialspace=self.is_padded, strict=True)
         width = len(self.header.names)

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 
 from opinionstream.records.formats import Markup
 
@@ -15,9 +16,18 @@ _AFTER_CLOSING = {"p": "\n\n", "blockquote": "\n\n", "pre": "\n\n", "li": "\n", 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|\w{2,8});")
 _STAR_TITLE = re.compile(r"(?:One|Two|Three|Four|Five) Stars?", re.IGNORECASE)
 _ELLIPSES = ("...", "…")
+_PIECE = re.compile(r".{1,200}(?:\s|\Z)|.{200}", re.DOTALL)
+
+
+def plain_letters(text: str) -> str:
+    """NFKC, piece by piece: Python takes quadratic time to sort a long run of combining marks."""
+    return text if text.isascii() else "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
 
 
 def undo_markup(text: str, markup: Markup) -> str:
+    if markup == "tabbed":
+        title, tab, body = text.partition("\t")
+        return with_title(title, body) if tab else text
     if markup == "html" and ("<" in text or "[[" in text):
         bare = _TAG.sub(_in_place_of_tag, text)
         text = text if bare == text else bare.strip()

@@ -14,6 +14,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # No review is dated outside these. The span is narrow enough for a number's size to tell its unit.
 _EARLIEST, _LATEST = datetime(1980, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
+# Kafka Connect and Debezium write a date as days since 1970. These are 2000 to 2039; to a spreadsheet, 1929 to 1969.
+_CONNECT_DAYS = range(10957, 25567)
 _LONGEST = 80  # characters
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
@@ -23,7 +25,8 @@ _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.
 _TWEET = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
 _MONTHS = {name.title(): f"{number:02}" for number, name in enumerate(_MONTH_NAME.pattern.split("|"), 1)}
 # dateutil reads "GMT+1" as POSIX does, with the sign reversed. Browsers and people mean +01:00.
-_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|^Reviewed (?:in .* )?on ")
+# Browsers and Go also add the zone's name after its offset, and Amazon's pages put words before the date.
+_NO_PART = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|(?<=[+-]\d{4}) [A-Z]{3,5}$|^Reviewed (?:in .* )?on ")
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "JST": 9}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
@@ -54,6 +57,8 @@ def possible_orders(value: Any) -> frozenset[str]:
 
 
 def _from_number(number: float) -> datetime | None:
+    if type(number) is int and number in _CONNECT_DAYS:
+        return _EPOCH + timedelta(days=number)
     if number < 1e5:  # a spreadsheet's count of days
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86400))
     if number < 1e8 or 1e13 < number < 1e14:  # 20260304, 20260304050607
@@ -99,7 +104,7 @@ def _from_words(text: str) -> datetime | None:
 
     # Two defaults show whether the text gave the year, month and day, or dateutil filled them in.
     one, other = (
-        parse(_BEFORE_OFFSET.sub("", text), default=default, tzinfos=_zone)
+        parse(_NO_PART.sub("", text), default=default, tzinfos=_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     return one if one == other else None
