@@ -62,6 +62,12 @@ def test_a_word_that_is_another_subjects_name_is_not_ranked(site):
     assert list(site.themes()) == ["hinge"]
 
 
+def test_a_term_listed_under_aspects_joins_its_theme_but_is_no_keyword(tmp_path):
+    themes = own(tmp_path, '[aspects]\nPower = ["charge"]')
+    assert found("Poor [charge-] | Nice [look+]", themes) == [("Power", "negative"), ("design", "positive")]
+    assert found("-Look who is in charge", themes) == [(NO_ASPECT, "negative")]
+
+
 def test_a_users_themes_come_before_the_shipped_ones(tmp_path):
     themes = own(tmp_path, 'ignore = ["box"]\n[themes]\nHelp = ["service"]\nPrice = ["tariff"]')
     lemmas = ["customer service", "tariffs", "price", "fee", "gift box", "screen"]

@@ -127,6 +127,12 @@ def test_a_theme_has_its_page_when_records_have_no_subject_and_no_time(site):
     assert (row["subject"], row["negative"], row["negative_share"]) == (None, 2, 2 / 3)
 
 
+def test_with_no_time_the_overview_ranks_the_themes_that_cost_the_most_stars(site):
+    for count, text, rating in (30, "[screen+]", 5), (10, "[price-]", 2), (5, "[hinge-]", 1):
+        site.add(several(count, text, rating=rating, time=None))
+    assert [row["theme"] for row in site.get("overview")["costliest"]] == ["price", "hinge"]
+
+
 def test_a_rolling_figure_equals_the_texts_of_its_span(shop):
     overview = shop.get("overview")
     assert overview["rolling_steps"] > 1

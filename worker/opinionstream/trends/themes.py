@@ -38,6 +38,7 @@ class Finding(NamedTuple):
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     themes: dict[str, list[str]] = {}
+    aspects: dict[str, list[str]] = {}
     ignore: list[str] = []
     shipped: bool = True
 
@@ -54,7 +55,9 @@ class Themes:
             if _phrase(theme) not in replaced and claimed.isdisjoint(_parts(phrase)):
                 self._keywords[phrase] = theme
         self._ignored |= {_phrase(term) for term in shipped.ignore} - self._keywords.keys()
-        self._names = {_phrase(name): name for name in (*self._keywords.values(), *own.themes)}
+        self._names = {_phrase(name): name for name in (*self._keywords.values(), *own.themes, *own.aspects)}
+        kept = {theme: terms for theme, terms in shipped.aspects.items() if _phrase(theme) not in replaced}
+        self._names = _keywords(kept, _SHIPPED) | self._names | _keywords(own.aspects, path)
         self._lengths: dict[str, list[int]] = {}  # of the keywords that start with a word, longest first
         for phrase in sorted(self._keywords, key=len, reverse=True):
             self._lengths.setdefault(phrase[0], []).append(len(phrase))

@@ -24,11 +24,14 @@ def overview(scope: Scope, window: int) -> Figures:
     opinions = {number: count for number, count, *_ in steps}
     total = scope.total("facts", scope.where)
     periods = _periods(scope, total)
-    ranked = _themes(scope, total, periods, _RANKED, rated=False)
+    ranked = _themes(
+        scope, total, periods, _RANKED, rated=scope.span is None
+    )  # with no time, ratings replace the movers
     named = [theme for theme in ranked if theme["theme"] != NO_ASPECT]
     criticised = _most(named, "negative")
     movers = [{"theme": theme["theme"], **theme["movement"]} for theme in named if theme["movement"]]
     movers.sort(key=lambda mover: (not mover["significant"], -abs(mover["share"] - mover["share_before"])))
+    costly = [theme for theme in named if (theme.get("rating_effect") or 0) < 0]
     largest = sorted(incidents.selected(scope, window), key=lambda incident: -incident.excess)
     worst = criticised[0]["theme"] if criticised else None
     return {
@@ -47,6 +50,7 @@ def overview(scope: Scope, window: int) -> Figures:
         "criticised": criticised,
         "unnamed": next((theme for theme in ranked if theme["theme"] == NO_ASPECT), None),
         "movers": movers[:_TOP],
+        "costliest": sorted(costly, key=lambda theme: theme["rating_effect"] * theme["rated"])[:_TOP],
         "worst_subject": None if worst is None else _worst_subject(scope, worst),
         "worst_incident": next((one.figures(window) for one in largest if one.theme == worst), None),
         "incidents": [incident.figures(window) for incident in largest[:3]],

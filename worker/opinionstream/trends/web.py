@@ -28,7 +28,7 @@ from opinionstream.trends.texts import TextQuery, texts
 PAGES = ("/", "/themes", "/theme", "/comparison", "/texts", "/alerts", "/feed")
 # The tables that each view offers as CSV. The first is the default.
 TABLES = {
-    "overview": ("timeline", "rolling", "praised", "criticised", "movers"),
+    "overview": ("timeline", "rolling", "praised", "criticised", "movers", "costliest"),
     "themes": ("themes",),
     "theme": ("timeline", "rolling", "subjects", "complaints", "terms"),
     "comparison": ("cells", "subjects"),

@@ -6,6 +6,7 @@ import { empty } from "./parts.js";
 
 const LINE_COLOURS = ["line-1", "line-2", "line-3", "line-4", "line-5", "line-6"];
 const DASHES = [[], [8, 3], [3, 2], [12, 3, 3, 3], [1.5, 3], [6, 6]]; // so that colour is not the only difference
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 const plots = new Set();
 
 /** Canvas needs a plain colour, and only an element resolves light-dark(). */
@@ -48,7 +49,7 @@ function chart({ label, steps, spans = steps, columns, series, bands, range, axi
   const open = () => plot.cursor.idx != null && go(texts({ ...behind, ...during(spans[plot.cursor.idx]) }));
   const options = {
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC"),
-    padding: [8, 14, 0, 0],
+    padding: [8, 20, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false } },
     scales: { x: { range: [first, first + steps.length * width] }, y: { range } },
@@ -59,7 +60,8 @@ function chart({ label, steps, spans = steps, columns, series, bands, range, axi
         size: 44,
         space: 32,
         grid: { stroke: colour("line"), width: 1 },
-        values: (_, splits) => splits.map((value) => (whole && value % 1 ? null : axis(value))),
+        values: (_, splits) => splits.map((value) => axis(value)),
+        ...(whole && { incrs: WHOLE_STEPS }),
       },
     ],
     series: [{}, ...series],

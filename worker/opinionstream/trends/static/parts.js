@@ -8,12 +8,9 @@ export const empty = (message) => h("p.empty", message);
 export const themeLink = (theme, changes) => h("a.theme", { href: address("theme", { theme, ...changes }) }, theme);
 export const csv = (href) => h("a.export", { href, download: true, title: "Download this table" }, "CSV");
 
-export function card(title, { note, tools, wide } = {}, ...children) {
-  return h(
-    `section.card.${wide ? "wide" : ""}`,
-    h("header", h("div", h("h2", title), note && h("p", note)), h("div.tools", tools)),
-    children,
-  );
+/** `key` explains its colours. `tools` is its CSV button. */
+export function card(title, { note, key, tools, wide } = {}, ...children) {
+  return h(`section.card.${wide ? "wide" : ""}`, h("header", h("h2", title), tools), (note || key) && h("div.note", h("p", note), key), children);
 }
 
 /** A page's title, its period, and the records that its figures leave out. */
@@ -143,5 +140,5 @@ export function incidentChart(incident) {
 
 export const sentimentLegend = () =>
   h("ul.legend", ["Negative", "Neutral", "Positive"].map((name) => h("li", h("i", { style: { background: `var(--${name.toLowerCase()})` } }), name)));
-export const rise = ({ negative, expected }) => `${plural(negative, "complaint")}, against ${count(Math.round(expected))} expected`;
+export const rise = ({ negative, expected }) => `${plural(negative, "complaint")}, ${count(Math.round(expected))} expected`;
 export const share = (part, whole) => percent(whole ? part / whole : null);

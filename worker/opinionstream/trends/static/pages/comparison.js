@@ -52,7 +52,8 @@ export const comparison = {
         measure ? "Complaint rate by theme" : "Net sentiment by theme",
         {
           note: measure ? "Share of each subject's records that criticise the theme, and their number" : "From −100 to +100, and the number of mentions",
-          tools: [!measure && h("span.scale", "−100", h("i"), "+100"), csv(address("api/comparison.csv"))],
+          key: !measure && h("span.scale", "−100", h("i"), "+100"),
+          tools: csv(address("api/comparison.csv")),
         },
         data.subjects.length ? table(columns, [null, ...data.themes]) : empty("No records here."),
         h("footer", hint && h("span", hint), h("span", "* Pale: fewer than 30 records")),

@@ -2,7 +2,7 @@ import { about, address, during, texts } from "../address.js";
 import { netChart, opinionChart, volumeChart } from "../charts.js";
 import { h } from "../dom.js";
 import { count, duration, percent, plural, signed, start, subjectName } from "../format.js";
-import { card, comparedNote, countColumns, csv, empty, heading, incidentChart, incidentTexts, lately, link, netNote, netTile, rise, rollingNote, sentimentLegend, share, smallNote, table, themeLink, tile, whose } from "../parts.js";
+import { card, comparedNote, countColumns, csv, empty, heading, incidentChart, incidentTexts, lately, link, netNote, netTile, rise, rollingNote, sentimentLegend, share, smallNote, stars, table, themeLink, tile, whose } from "../parts.js";
 
 const exported = (name) => csv(address("api/overview.csv", { table: name }));
 const columns = countColumns(({ theme }) => ({ theme }));
@@ -20,7 +20,7 @@ function briefing({ criticised: [worst], worst_subject: most, worst_incident: on
     "section.briefing",
     point("Top complaint", themeLink(worst.theme), link(texts(complaints), `${count(worst.negative)} negative`), ` of ${plural(worst.records, "mention")}`, worst.uncertain && ", a small sample"),
     most.subject != null &&
-      point("Most of all at", link(address("theme", { theme: worst.theme, ...about(most.subject) }), subjectName(most.subject)), link(texts(theirs), plural(most.negative, "complaint")), `, ${share(most.negative, worst.negative)} of them`),
+      point("Subject with the most", link(address("theme", { theme: worst.theme, ...about(most.subject) }), subjectName(most.subject)), link(texts(theirs), plural(most.negative, "complaint")), `, ${share(most.negative, worst.negative)} of them`),
     onset
       ? point("Its sharpest rise began", link(incidentChart(onset), start(onset.from)), at(onset), link(incidentTexts(onset), rise(onset)))
       : period.from && point("Its course", link(address("theme", { theme: worst.theme }), "No surge found"), "in the records loaded so far"),
@@ -71,9 +71,14 @@ function movers({ movers: rows, period }) {
   return card(
     "Biggest movers",
     { tools: exported("movers") },
-    rows.length ? table(shown(), rows) : empty(compared ? "Too few mentions to compare." : "These records have no time."),
-    compared && h("footer", comparedNote(period), rows.some((row) => !row.significant) && ". Grey: within chance"),
+    rows.length ? table(shown(), rows) : empty("Too few mentions to compare."),
+    h("footer", comparedNote(period), rows.some((row) => !row.significant) && ". Grey: within chance"),
   );
+}
+
+function costliest({ costliest: rows }) {
+  const effect = { title: "Effect on rating", kind: "number", cell: (row) => link(texts({ theme: row.theme }), stars(row)) };
+  return card("Costliest in stars", { tools: exported("costliest") }, table([themeColumn, columns.mentions, effect], rows), h("footer", "Ranked by effect times mentions. Grey: within chance"));
 }
 
 export const overview = {
@@ -89,13 +94,13 @@ export const overview = {
       h(
         "div.grid.three",
         data.timeline.length > 0 && [
-          card("Volume", { note: `Records per ${duration(data.period.step)}`, tools: [sentimentLegend(), exported("timeline")] }, volumeChart(data.timeline)),
+          card("Volume", { note: `Records per ${duration(data.period.step)}`, key: sentimentLegend(), tools: exported("timeline") }, volumeChart(data.timeline)),
           card("Net sentiment", { note: netNote(data), tools: exported("rolling") }, netChart(data)),
           card("Share of opinion", { note: `${rollingNote(data)}: records that hold an opinion`, tools: exported("rolling") }, opinionChart(data)),
         ],
         ranking("Most criticised", "criticised", "negative", data),
         ranking("Most praised", "praised", "positive", data),
-        movers(data),
+        data.period.compared ? movers(data) : data.costliest.length > 0 && costliest(data),
       ),
     ];
   },

@@ -1,7 +1,7 @@
 import { FILTERS, about, address, go, here, load, parameters } from "../address.js";
 import { fill, h } from "../dom.js";
 import { count, moment, plural } from "../format.js";
-import { csv, empty, heading, link, tabs, themeLink } from "../parts.js";
+import { card, csv, empty, heading, link, tabs, themeLink } from "../parts.js";
 
 const KEPT = [...FILTERS, "theme", "term", "sentiment", "kind", "show", "q"];
 const PAGE = 30;
@@ -64,7 +64,7 @@ function item(record) {
 
 const key = () =>
   h(
-    "p.key",
+    "span.key",
     h("mark.negative", "negative"),
     h("mark.positive", "positive"),
     h("mark.neutral", "neutral"),
@@ -125,11 +125,7 @@ export const texts = {
   draw: (data) => [
     heading("Texts", data),
     controls(),
-    h(
-      "section.card",
-      h("header", h("h2", data.total == null ? "Matching texts" : plural(data.total, "text")), h("div.tools", key(), csv(address("api/texts.csv", {}, KEPT)))),
-      list(data),
-    ),
+    card(data.total == null ? "Matching texts" : plural(data.total, "text"), { note: key(), tools: csv(address("api/texts.csv", {}, KEPT)) }, list(data)),
   ],
 };
 
@@ -141,9 +137,9 @@ export const feed = {
   still: () => parameters().has("paused"),
   draw: (data) => [
     heading("Live feed", data, tabs("Updates", "paused", [[null, "Following"], ["1", "Paused"]], parameters().get("paused"))),
-    h(
-      "section.card",
-      h("header", h("h2", `The latest ${count(data.texts.length)} to arrive`), h("div.tools", key(), csv(address("api/texts.csv", FEED)))),
+    card(
+      `The latest ${count(data.texts.length)} to arrive`,
+      { note: key(), tools: csv(address("api/texts.csv", FEED)) },
       data.texts.length ? h("ol.texts", data.texts.map(item)) : empty("Records appear here as they are analysed."),
       data.next && h("footer", link(address("texts", { show: "all" }), `All ${plural(data.total, "text")}`)),
     ),

@@ -63,11 +63,11 @@ export const theme = {
         lines.size > 1 &&
           card(
             "Complaints by subject",
-            { wide: true, note: `Negative mentions ${per}`, tools: [subjectsLegend([...lines.keys()]), exported("complaints")] },
+            { wide: true, note: `Negative mentions ${per}`, key: subjectsLegend([...lines.keys()]), tools: exported("complaints") },
             subjectsChart(lines, { theme, sentiment: "negative" }),
           ),
         timeline.length > 0 && [
-          card("Mentions", { note: capital(per), tools: [sentimentLegend(), exported("timeline")] }, volumeChart(timeline, { theme })),
+          card("Mentions", { note: capital(per), key: sentimentLegend(), tools: exported("timeline") }, volumeChart(timeline, { theme })),
           card("Net sentiment", { note: netNote(data), tools: exported("rolling") }, netChart(data, { theme })),
         ],
         subjects(data),
