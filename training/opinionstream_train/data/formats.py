@@ -36,7 +36,8 @@ def tagged_words(content: str) -> list[Example]:
     for line in lines(content):
         text, _, tagged = line.rpartition("####")
         pairs = [pair.rpartition("=") for pair in tagged.split()]
-        words, places, position = [word for word, _, _ in pairs], [], 0
+        words, position = [word for word, _, _ in pairs], 0
+        places: list[tuple[int, int]] = []
         for word in words:
             found = text.find(word, position)
             if found < 0 or any(character.isalnum() for character in text[position:found]):

@@ -29,7 +29,7 @@ class ServedEncoder(nn.Module):
         self.fingerprint = fingerprint
         self.precisions = list(PRECISIONS)
         self.prepared = False
-        self.stamp = nn.Buffer(torch.tensor([fingerprint, tokenizer, 0]))
+        self.stamp: Tensor = nn.Buffer(torch.tensor([fingerprint, tokenizer, 0]))
 
     @torch.jit.export
     def prepare(self, precision: str) -> None:

@@ -35,7 +35,7 @@ def adapt(stock: tokenizers.Tokenizer, embeddings: Tensor) -> tuple[str, Tensor]
     for emoji in (chr(point) for first, last in _EMOJI_BLOCKS for point in range(first, last + 1)):
         if emoji not in vocabulary and (name := unicodedata.name(emoji, "")):
             feeling = "love great" if emoji in POSITIVE else "hate terrible" if emoji in NEGATIVE else ""
-            meaning = sum(embeddings[_ids(stock, words)].mean(0) for words in (name, feeling or name))
+            meaning = embeddings[_ids(stock, name)].mean(0) + embeddings[_ids(stock, feeling or name)].mean(0)
             vocabulary[emoji] = len(rows)
             rows.append(torch.nn.functional.normalize(meaning, dim=0) * embeddings[_ids(stock, "great")].norm())
     return json.dumps(definition, ensure_ascii=False, separators=(",", ":")), torch.stack(rows)

@@ -1,9 +1,10 @@
 """The dictionary form of an aspect term, by which its mentions are counted together."""
 
-import unicodedata
 from functools import lru_cache
 
 import simplemma
+
+from opinionstream.records.texts import plain_letters
 
 _IRREGULAR = ("men", "feet", "teeth", "mice", "children")
 # Their singular is another thing, or none.
@@ -18,7 +19,7 @@ _SINGULARS = {"lenses": "lens", "leaves": "leaf", "shelves": "shelf", "knives": 
 @lru_cache(maxsize=1 << 15)
 def lemma(term: str) -> str:
     """Lower case, with the last word in the singular. Terms are nouns, so "shipping" stays "shipping"."""
-    rest, space, last = " ".join(unicodedata.normalize("NFKC", term).lower().split()).rpartition(" ")
+    rest, space, last = " ".join(plain_letters(term).lower().split()).rpartition(" ")
     return rest + space + _singular(last.removesuffix("'s").removesuffix("’s") or last)
 
 
