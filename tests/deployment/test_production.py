@@ -17,7 +17,8 @@ from redis import AuthenticationError, Redis
 import stack
 from opinionstream_train.export.repository import read_repository, write_repository
 from stack.prometheus import Prometheus
-from tests.deployment.manifests import K8S, of_kind, write_rules
+from stack.server import DIRECT
+from tests.deployment.manifests import K8S, ROOT, of_kind, write_rules
 from tests.deployment.pods import Pod, TritonPod, summary
 from tests.deployment.waiting import eventually
 
@@ -134,6 +135,13 @@ def test_every_query_of_grafana_and_keda_gives_numbers(system, kafka):
     series = json.dumps(system.prometheus.get("series", **{"match[]": '{job="opinionstream-worker"}'}))
     assert "negative" in series
     assert not re.search("screen|battery|cut off", series)
+
+
+def test_the_manual_lists_the_metrics_that_the_worker_has(system):
+    with DIRECT.open(f"http://{system.worker.address}/metrics") as answer:
+        served = re.findall(r"^# TYPE (opinionstream_\w+)", answer.read().decode(), re.MULTILINE)
+    listed = re.findall(r"^\| `(opinionstream_\w+)`", (ROOT / "docs" / "deployment.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(served)
 
 
 def test_the_alerts_read_metrics_that_the_worker_has(system):

@@ -14,5 +14,5 @@ spec:
               valueFrom:
                 resourceFieldRef: {resource: requests.cpu}
           resources:
-            requests: {cpu: "2", memory: 1Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: "2", memory: 1536Mi}
+            limits: {memory: 3Gi} # leaves room for `opinionstream check` beside the worker
