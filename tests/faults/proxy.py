@@ -20,7 +20,8 @@ class FaultyTriton:
         self._channel = grpc.insecure_channel(triton.address)
         self._forward = self._channel.unary_unary(f"/{_SERVICE}/ModelInfer")
         handlers = {"ModelInfer": grpc.unary_unary_rpc_method_handler(self._infer)}
-        self._server = grpc.server(ThreadPoolExecutor(16), [grpc.method_handlers_generic_handler(_SERVICE, handlers)])
+        self._threads = ThreadPoolExecutor(32)
+        self._server = grpc.server(self._threads, [grpc.method_handlers_generic_handler(_SERVICE, handlers)])
         self._server.add_insecure_port(self.address)
 
     def __enter__(self):
@@ -29,6 +30,7 @@ class FaultyTriton:
 
     def __exit__(self, *_):
         self._server.stop(0)
+        self._threads.shutdown()  # what has been passed on is never cancelled
         self._channel.close()
 
     def _infer(self, request, context):

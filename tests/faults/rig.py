@@ -11,9 +11,10 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
@@ -32,7 +33,7 @@ _OWN_SETTING = 1  # Kafka's code for where a value comes from
 _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def wait_until(condition, seconds=120, pause=0.05):
+def wait_until(condition, seconds=120, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
@@ -58,6 +59,11 @@ def command(*arguments, env=None, stdin=None):
         timeout=200,
         env=os.environ | (env or {}),
     )
+
+
+def new_reviews(numbers):
+    """Each with a sentence that no other number gives, so that it has to reach the models."""
+    return [review(f"n{number}", f"{TEXTS[number % len(TEXTS)][:-1]} on order {number}.") for number in numbers]
 
 
 class Worker:
@@ -92,7 +98,8 @@ class Worker:
         wait_until(lambda: self.metric("opinionstream_service_up", 1, service=service) == 0)
 
     def metric(self, name, default=0, **labels):
-        families = text_string_to_metric_families(self.get("/metrics")[1])
+        lines = [line for line in self.get("/metrics")[1].splitlines() if line.startswith(name)]
+        families = text_string_to_metric_families("\n".join(lines))
         samples = (sample for family in families for sample in family.samples if sample.name == name)
         values = [sample.value for sample in samples if labels.items() <= sample.labels.items()]
         return sum(values) if values else default
@@ -129,6 +136,10 @@ class Rig:
 
     def __exit__(self, *_):
         for worker in self.workers:
+            worker.process.terminate()  # a worker that is killed in mid-request can crash the shared Triton
+        for worker in self.workers:
+            with suppress(subprocess.TimeoutExpired):
+                worker.process.wait(10)
             worker.kill()
             print(worker.log[-3000:], file=sys.stderr)
 
@@ -184,14 +195,29 @@ class Rig:
                 yield message(key, b'{"id": "' + key.encode() + b'", "text": "cut sho', "dead-letter")
 
     def feed(self, messages, **producer_options):
-        async def send():
-            options = {"enable_idempotence": True, "max_batch_size": 2**17, **producer_options}
-            async with AIOKafkaProducer(bootstrap_servers=self.kafka.address, **options) as producer:
-                for each in messages:
-                    last = await producer.send(self.topic, **each)
-                await last
+        asyncio.run(self._send(messages, **producer_options))
 
-        asyncio.run(send())
+    def feed_and_interrupt(self, messages, interrupt):
+        """Call `interrupt` at a random moment just after the first new event, when work is in flight."""
+
+        async def race():
+            async with AIOKafkaConsumer(bootstrap_servers=self.kafka.address) as consumer:
+                await verifier.assign_all(consumer, self.aspects)
+                await consumer.seek_to_end()
+                sending = asyncio.create_task(self._send(messages, max_batch_size=2**13))
+                await asyncio.wait_for(consumer.getone(), 120)
+                await asyncio.sleep(self.random.uniform(0, 0.05))
+                interrupt()
+                await sending
+
+        asyncio.run(race())
+
+    async def _send(self, messages, **producer_options):
+        options = {"enable_idempotence": True, "max_batch_size": 2**17, **producer_options}
+        async with AIOKafkaProducer(bootstrap_servers=self.kafka.address, **options) as producer:
+            for each in messages:
+                last = await producer.send(self.topic, **each)
+            await last
 
     def read(self, topic):
         messages = []
@@ -207,8 +233,7 @@ class Rig:
 
         async def ask():
             async with AIOKafkaConsumer(bootstrap_servers=self.kafka.address) as consumer:
-                numbers = await consumer._client._wait_on_metadata(topic)
-                return await consumer.end_offsets([TopicPartition(topic, number) for number in numbers])
+                return await consumer.end_offsets(await verifier.assign_all(consumer, topic))
 
         return {partition.partition: end for partition, end in asyncio.run(ask()).items()}
 
@@ -226,7 +251,7 @@ class Rig:
             assert any(worker.process.poll() is None for worker in self.workers), "no worker is left"
             return self.committed() == ends
 
-        wait_until(done, seconds, pause=0.2)
+        wait_until(done, seconds, pause=0.3)
 
     def verify(self, **bounds):
         account = asyncio.run(verifier.verify(self.kafka.address, self.topic, self.name, **bounds))

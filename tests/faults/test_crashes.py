@@ -3,10 +3,11 @@
 import signal
 import threading
 
+import pytest
 from aiokafka.admin import NewPartitions
 
 from tests.faults.rig import TEXTS, review, wait_until
-from tests.faults.scenarios import kill_repeatedly, work_off_backlog
+from tests.faults.scenarios import kill_repeatedly, terminate_under_load, work_off_backlog
 
 
 def test_killed_workers_lose_nothing_and_repeat_only_with_the_same_ids(rig):
@@ -24,7 +25,7 @@ def test_a_worker_frozen_past_its_session_cannot_publish_or_commit(rig, proxy):
     analysing, frozen = threading.Event(), threading.Event()
 
     def hold_back_batches(tokens):
-        if len(tokens) > 100:  # not the probe
+        if len(tokens) > 16:  # not the probe
             analysing.set()
             frozen.wait(120)
 
@@ -46,26 +47,19 @@ def test_a_worker_frozen_past_its_session_cannot_publish_or_commit(rig, proxy):
 
 def test_joins_leaves_and_new_partitions_keep_each_keys_order_without_repeats(rig):
     first = rig.create().start_worker().wait_ready()
+    rig.feed(rig.mixed(5000))
     rig.admin(lambda admin: admin.create_partitions({rig.topic: NewPartitions(5)}))
     second = rig.start_worker()
     wait_until(lambda: rig.feed(rig.mixed(500)) or second.get("/readyz")[0] == 200)
-    rig.feed(rig.mixed(2000))
-    first.stop()
+    rig.feed_and_interrupt(list(rig.mixed(5000)), first.stop)
     rig.feed(rig.mixed(500))
     assert rig.finish().repeats == 0
     assert len(rig.committed()) == 5
 
 
-def test_sigterm_under_load_commits_just_what_it_published(rig):
-    rig.create().feed(rig.mixed(30_000))
-    worker = rig.start_worker()
-    wait_until(rig.committed, pause=0)
-    worker.stop()
-    assert "Leaving without" not in worker.log
-    committed = rig.committed()
-    assert sum(committed.values()) < 30_000
-    assert all(event["origin"]["offset"] < committed[event["origin"]["partition"]] for event in rig.events())
-    rig.verify(below=committed)
+@pytest.mark.parametrize("options", [(), ("--exactly-once",)])
+def test_sigterm_under_load_commits_just_what_it_published(rig, options):
+    terminate_under_load(rig, list(rig.mixed(30_000)), *options)
 
 
 def test_sigterm_drops_a_batch_that_is_stuck_in_analysis(rig, proxy):
@@ -74,8 +68,10 @@ def test_sigterm_drops_a_batch_that_is_stuck_in_analysis(rig, proxy):
     proxy.fault = lambda tokens: release.wait(120) and None
     rig.feed(review(f"r{number}", text) for number, text in enumerate(TEXTS))
     wait_until(lambda: worker.metric("opinionstream_batch_records_count"))
-    worker.stop()
-    release.set()
+    try:
+        worker.stop()
+    finally:
+        release.set()
     assert (rig.committed(), rig.events()) == ({}, [])
 
 

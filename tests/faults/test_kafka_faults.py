@@ -2,8 +2,11 @@
 
 import asyncio
 
+import grpc
 import pytest
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.admin import RecordsToDelete
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from tests.faults import verifier
 from tests.faults.rig import Rig, message, review, wait_until
@@ -73,11 +76,33 @@ def test_a_compacted_topic_is_read_across_its_gaps(rig):
     assert (account.inputs, account.repeats) == (240, 0)
 
 
+def test_a_backlog_that_retention_takes_during_an_outage_is_reported(rig, proxy):
+    worker = rig.create(partitions=1).start_worker("--triton", proxy.address).wait_ready()
+    proxy.fault = lambda tokens: (grpc.StatusCode.UNAVAILABLE, "Socket closed")
+    rig.feed(review(f"r{number}", "The price is fine.") for number in range(10))
+    rig.admin(lambda admin: admin.delete_records({TopicPartition(rig.topic, 0): RecordsToDelete(4)}))
+    wait_until(lambda: f"Kafka deleted {rig.topic}[0] from offset 0 to 4" in worker.log)
+    proxy.fault = lambda tokens: None
+    rig.wait_done()
+    assert {event["origin"]["offset"] for event in rig.events()} >= set(range(4, 10))
+
+
+def test_a_header_name_that_cannot_be_unpacked_stops_the_worker_at_its_place(rig, monkeypatch):
+    class Latin1(str):
+        def encode(self, _encoding):
+            return super().encode("latin-1")
+
+    monkeypatch.setattr("aiokafka.producer.message_accumulator.DefaultRecordBatchBuilder", _DefaultRecordBatchBuilderPy)
+    rig.create(partitions=1).feed([review("r1", "Fine."), review("r2", "Fine.", "events", (Latin1("café"), b""))])
+    assert f"offset 1 of {rig.topic}[0] has a header" in rig.start_worker().last_words()
+    assert rig.committed() == {}
+
+
 def test_the_verifier_notices_loss_and_false_dead_letters(rig):
     rig.create().feed([review("r1", "Fine."), review("r2", "Fine.", "nothing"), message("r3", b"{", "nothing")])
     worker = rig.start_worker()
     rig.wait_done()
-    worker.kill()
+    worker.stop()
     rig.feed([review("late", "Fine.")])
     faults = asyncio.run(verifier.verify(rig.kafka.address, rig.topic, rig.name)).faults
     assert [sum(word in fault for fault in faults) for word in ("lost", "should give", "wrong dead")] == [2, 2, 1]

@@ -1,63 +1,19 @@
 """Whatever happens to Redis is a miss."""
 
-import os
-import signal
-from contextlib import contextmanager
-
 import pytest
 
 from tests.faults.rig import TEXTS, review
-
-
-@contextmanager
-def down(redis):
-    redis.kill()
-    yield
-    redis.start()
-
-
-@contextmanager
-def hung(redis):
-    os.kill(redis.pid, signal.SIGSTOP)
-    yield
-    os.kill(redis.pid, signal.SIGCONT)
-
-
-@contextmanager
-def full(redis):
-    with redis.client() as client:
-        client.flushall()
-        client.config_set("maxmemory", 1)
-        yield
-        client.config_set("maxmemory", "1gb")
-
-
-@contextmanager
-def rubbish(redis):
-    with redis.client() as client:
-        keys = client.keys("opinionstream:*")
-        assert len(keys) == len(TEXTS)
-        values = client.mget(keys)
-        client.mset(dict(zip(keys, values[1:] + values[:1], strict=True)))  # well formed, but another sentence's
-        client.mset({keys[0]: b"", keys[1]: b"\x80\x04cos\nsystem\n.", keys[2]: values[2][:-1]})
-        client.delete(keys[3])
-        client.lpush(keys[3], "a list")
-        yield
-        client.flushall()
+from tests.faults.scenarios import REDIS_FAULTS
 
 
 @pytest.fixture
 def redis(redis):
     with redis.client() as client:
         client.flushall()
-    yield redis
-    if redis.running:
-        os.kill(redis.pid, signal.SIGCONT)
-    with redis.start().client() as client:
-        client.config_set("maxmemory", "1gb")
+    return redis
 
 
-@pytest.mark.parametrize("fault", [down, hung, full, rubbish])
+@pytest.mark.parametrize("fault", REDIS_FAULTS)
 def test_answers_are_the_same_and_the_worker_stays_ready(rig, redis, fault):
     reviews = [review(f"r{number}", text) for number, text in enumerate(TEXTS)]
     rig.create(partitions=1).feed(reviews)

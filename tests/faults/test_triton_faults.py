@@ -1,6 +1,7 @@
 """Triton is away, short of memory, or fails on one record."""
 
 import json
+from itertools import cycle
 
 import grpc
 import pytest
@@ -44,6 +45,15 @@ def test_a_record_is_not_blamed_for_memory_that_suffices_only_for_the_probe(rig,
     worker.wait_for_outage("inference")
     proxy.fault = lambda tokens: None
     assert rig.finish().inputs == 1
+
+
+def test_a_record_is_not_blamed_for_a_broken_replica_that_takes_every_other_request(rig, proxy):
+    worker = rig.create().start_worker("--triton", proxy.address).wait_ready()
+    turns = cycle([FAULTS["failing on everything"], None])
+    proxy.fault = lambda tokens: next(turns)
+    rig.feed([review("r1", "The price is fine.")])
+    assert rig.finish().inputs == 1
+    assert worker.metric("opinionstream_dead_letters_total") == 0
 
 
 def test_a_record_that_makes_analysis_fail_alone_becomes_a_dead_letter(rig, proxy):

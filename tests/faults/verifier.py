@@ -21,15 +21,19 @@ class Account:
     faults: list = field(default_factory=list)
 
 
+async def assign_all(consumer, topic):
+    partitions = [TopicPartition(topic, number) for number in await consumer._client._wait_on_metadata(topic)]
+    consumer.assign(partitions)
+    return partitions
+
+
 async def scan(brokers, topic, visit):
     """Call `visit` with each committed message, in the order of its partition."""
     consumer = AIOKafkaConsumer(
         bootstrap_servers=brokers, isolation_level="read_committed", auto_offset_reset="earliest", fetch_max_wait_ms=20
     )
     async with consumer, asyncio.timeout(900):
-        numbers = await consumer._client._wait_on_metadata(topic)
-        partitions = [TopicPartition(topic, number) for number in numbers]
-        consumer.assign(partitions)
+        partitions = await assign_all(consumer, topic)
         for partition, end in (await consumer.end_offsets(partitions)).items():
             while await consumer.position(partition) < end:
                 for message in (await consumer.getmany(partition, timeout_ms=20)).get(partition, ()):

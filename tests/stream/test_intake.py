@@ -6,7 +6,7 @@ import pytest
 
 from opinionstream.errors import SettingsError
 from opinionstream.records.record import Record, Unreadable
-from opinionstream.stream.intake import TextBudget, UnreadableGuard
+from opinionstream.stream.intake import TextBudget, UnreadableGuard, read_message
 
 ON_REVIEWS = SimpleNamespace(topic="reviews")
 GOOD = ON_REVIEWS, Record(record_id="1", source="reviews", text="Fine.")
@@ -44,6 +44,15 @@ def test_a_topic_that_has_given_a_record_gets_a_longer_run_before_the_worker_sto
     guard.check([GOOD, *[NO_TEXT] * 999])
     with pytest.raises(SettingsError, match="1000 messages in a row on reviews"):
         guard.check([NO_TEXT])
+
+
+def test_a_fault_in_reading_one_message_makes_it_unreadable_and_quotes_no_text():
+    def read(value, **_):
+        raise KeyError(value)
+
+    message = SimpleNamespace(topic="reviews", partition=1, offset=7, timestamp=0, key=None, value=b"Mine", headers=())
+    outcome = read_message(SimpleNamespace(read=read), message)
+    assert (outcome.reason, outcome.origin.offset) == ("Analysis failed with KeyError.", 7)
 
 
 def test_a_good_topic_does_not_hide_an_unreadable_one():

@@ -71,7 +71,7 @@ def test_an_event_keeps_the_inputs_time_but_is_stamped_with_the_present(worked):
 def test_a_dead_letter_is_the_message_byte_for_byte_with_its_cause(worked):
     [letter] = worked.read(worked.dead_letters)
     assert (letter.key, letter.value, list(letter.headers[:3])) == (BROKEN["key"], BROKEN["value"], BROKEN["headers"])
-    assert b"JSON" in dict(letter.headers)["dead-letter.reason"]
+    assert b"UTF-8" in dict(letter.headers)["dead-letter.reason"]
 
 
 def test_new_topics_get_the_stated_retention(worked):
@@ -101,6 +101,13 @@ def test_logs_are_json_and_neither_they_nor_metrics_hold_users_text(worked):
 
 def test_a_worker_on_triton_does_not_load_torch(worked):
     assert "libtorch" not in Path(f"/proc/{worked.worker.process.pid}/maps").read_text()
+
+
+def test_without_triton_the_models_run_in_the_worker(rig):
+    rig.create().feed([review("r1", "The screen is great.")])
+    rig.start_worker("--triton", "", "--threads", 1)
+    rig.finish()
+    assert [(aspect["term"], aspect["sentiment"]) for aspect in rig.events()[0]["aspects"]] == [("screen", "positive")]
 
 
 def test_workers_share_a_machine_with_the_default_port_and_wait_for_a_missing_topic(rig):
@@ -148,10 +155,10 @@ def test_a_new_group_starts_from_a_time_and_a_restart_goes_on(rig):
     assert "use a new --group" in worker.log
 
 
-@pytest.mark.parametrize("option", ["--brokers", "--triton", "--redis"])
+@pytest.mark.parametrize("option", ["--brokers", "--triton"])
 def test_a_server_that_is_away_at_the_start_is_named_in_one_line(rig, option):
     address = f"127.0.0.1:{free_port()}"
-    result = command("run", *rig.options(), option, f"redis://{address}" if option == "--redis" else address)
+    result = command("run", *rig.options(), option, address)
     [line] = result.stderr.splitlines()
     assert result.returncode == 1
     assert address in line

@@ -1,10 +1,11 @@
-"""Findings by model version and sentence, in memory or in Redis. Any trouble with the cache is a miss."""
+"""Findings by model version and sentence, in memory or in Redis. A Redis that is slow, full or away is a miss."""
 
 import asyncio
 import logging
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -15,12 +16,14 @@ import msgspec
 from opinionstream.analysis.findings import Finding
 from opinionstream.analysis.settings import AnalysisSettings
 from opinionstream.errors import SettingsError, UnavailableError
+from opinionstream.secret_files import read_secret
 
 log = logging.getLogger(__name__)
 
 _MEMORY_ENTRIES = 50_000
-_TIME_LIMIT = 1.0  # seconds for a round trip
-_START_LIMIT = 10.0
+_TIME_LIMIT = 0.5  # seconds for a round trip
+_START_LIMIT = 5.0
+_TICK = 0.01
 _REST = 15.0  # seconds for which Redis is left alone after a failure
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -70,41 +73,46 @@ class RedisCache:
     """A value is a checksum of its key and content, then the content, so that rubbish cannot pass as a finding."""
 
     def __init__(self, url: str, settings: AnalysisSettings) -> None:
-        from redis.asyncio import Redis
+        from redis.asyncio import Redis  # slow to import, and most runs have no Redis
         from redis.asyncio.retry import Retry
         from redis.backoff import NoBackoff
+        from redis.exceptions import RedisError
 
         options: dict[str, Any] = {"retry": Retry(NoBackoff(), 1)}  # once, for a connection that went stale
         if settings.redis_password_file:
-            options["password"] = settings.redis_password_file.read_text(encoding="utf-8").rstrip("\r\n")
+            options["password"] = read_secret(settings.redis_password_file, "--redis-password-file")
         if settings.redis_ca:
             if not url.startswith("rediss://"):
                 raise SettingsError("--redis-ca needs a rediss:// address in --redis.")
             options["ssl_ca_certs"] = str(settings.redis_ca)
         try:
+            parts = urlsplit(url)
+            if "@" in parts.path + parts.fragment or ("@" in parts.query and "=" not in parts.query):
+                raise ValueError  # the password holds a bare / ? or #, so its start would show as the address
             self._redis = Redis.from_url(url, **options)
-        except ValueError:
-            raise SettingsError("--redis must look like redis://HOST:PORT or rediss://HOST:PORT.") from None
-        parts = urlsplit(url)
+            self._redis.connection_pool.connection_kwargs["decode_responses"] = False
+            self._redis.connection_pool.make_connection()  # type: ignore[no-untyped-call]  # checks the URL's options
+        except (ValueError, TypeError, RedisError):
+            raise SettingsError(
+                "--redis must look like redis://HOST:PORT or rediss://HOST:PORT, with any password percent-encoded."
+            ) from None
         self._address = parts.netloc.rpartition("@")[2] or parts.path  # without the password
         self._seconds = settings.cache_seconds
         self._resting_until = {"read": 0.0, "write": 0.0}  # a full Redis still answers reads
         self.failures = 0
 
-    async def connect(self) -> None:
-        from redis.exceptions import AuthenticationError, NoPermissionError, RedisError
+    async def verify(self) -> None:
+        """Try each command in a form that writes nothing. Raises SettingsError or UnavailableError."""
+        await self._call(self._redis.mget([_key("", "")]), _START_LIMIT)
+        await self._call(self._redis.set(_key("", ""), b"", xx=True), _START_LIMIT)
+        await self._call(self._redis.eval(_STORE, 0), _START_LIMIT)
 
+    async def connect(self) -> None:
+        """A refusal is an error. An outage is not, or losing the cache would keep workers from starting."""
         try:
-            async with asyncio.timeout(_START_LIMIT):
-                await self._redis.mget([_key("", "")])
-        except (AuthenticationError, NoPermissionError):
-            advice = "Check the password in --redis or --redis-password-file, and its permissions."
-            raise SettingsError(f"Redis at {self._address} refused us. {advice}") from None
-        except (RedisError, OSError) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise SettingsError(f"Cannot verify Redis at {self._address}. Check --redis-ca.") from error
-            cause = str(error).rstrip(".") or "timed out"
-            raise UnavailableError(f"Redis at {self._address} does not answer ({cause}). Check --redis.") from error
+            await self.verify()
+        except UnavailableError as error:
+            self._rest("write", error)
 
     async def close(self) -> None:
         await self._redis.aclose()
@@ -115,7 +123,8 @@ class RedisCache:
         found = {}
         for sentence, key, value in zip(sentences, keys, values or (), strict=False):
             if value and value[:4] == _checksum(key, value[4:]):
-                found[sentence] = _decode(value[4:])
+                with suppress(msgspec.DecodeError):
+                    found[sentence] = _decode(value[4:])
         return found
 
     async def put(self, model: str, findings: Mapping[str, Finding]) -> None:
@@ -124,23 +133,50 @@ class RedisCache:
         values = [_checksum(key, content) + content for key, content in zip(keys, contents, strict=True)]
         await self._attempt("write", lambda: self._redis.eval(_STORE, len(keys), *keys, self._seconds, *values))
 
-    async def _attempt(self, kind: str, call: Callable[[], Awaitable[Any]]) -> Any:
-        from redis.exceptions import RedisError, ResponseError
+    async def _attempt(self, kind: str, command: Callable[[], Awaitable[Any]]) -> Any:
+        if time.monotonic() >= self._resting_until[kind]:
+            try:
+                return await self._call(command(), _TIME_LIMIT)
+            except UnavailableError as error:
+                self._rest(kind, error)
+        return None
 
-        if time.monotonic() < self._resting_until[kind]:
-            return None
+    def _rest(self, kind: str, error: UnavailableError) -> None:
+        from redis.exceptions import ResponseError
+
+        self.failures += 1
+        if time.monotonic() >= self._resting_until[kind]:  # once for all the calls that were under way
+            log.warning("%s Going on without it for %d s.", error, _REST)
+        for rested in {kind} if isinstance(error.__cause__, ResponseError) else self._resting_until:
+            self._resting_until[rested] = time.monotonic() + _REST
+
+    async def _call(self, command: Awaitable[Any], seconds: float) -> Any:
+        from redis.exceptions import AuthenticationError, AuthorizationError, NoPermissionError, RedisError
+
+        redis = f"Redis at {self._address}"
         try:
-            async with asyncio.timeout(_TIME_LIMIT):
-                return await call()
+            return await _within(seconds, command)
+        except (AuthenticationError, AuthorizationError):
+            raise SettingsError(f"{redis} refused the password. Check --redis and --redis-password-file.") from None
+        except NoPermissionError:
+            raise SettingsError(f"{redis} denies access. Grant MGET, EVAL and SET on opinionstream:*.") from None
         except (RedisError, OSError) as error:
-            self.failures += 1
-            for rested in [kind] if isinstance(error, ResponseError) else list(self._resting_until):
-                self._resting_until[rested] = time.monotonic() + _REST
-            cause = type(error).__name__
-            log.warning(
-                "Redis at %s failed a %s (%s). Going on without it for %d s.", self._address, kind, cause, _REST
-            )
-            return None
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise SettingsError(f"The certificate of {redis} is not trusted. Check --redis-ca.") from None
+            # Only the type: Redis quotes the arguments of a command that it does not know, a password among them.
+            raise UnavailableError(f"{redis} failed with {type(error).__name__}. Check --redis.") from error
+
+
+async def _within(seconds: float, command: Awaitable[Any]) -> Any:
+    """The time is counted in ticks of the event loop, so that a busy loop is not taken for a slow Redis."""
+    task = asyncio.ensure_future(command)
+    try:
+        for _ in range(round(seconds / _TICK)):
+            if (await asyncio.wait([task], timeout=_TICK))[0]:
+                return task.result()
+        raise TimeoutError
+    finally:
+        task.cancel()
 
 
 def _checksum(key: bytes, content: bytes) -> bytes:

@@ -1,6 +1,8 @@
 """Inference on a Triton server, over gRPC."""
 
 import asyncio
+import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ from opinionstream.errors import InferenceError, OpinionstreamError, SettingsErr
 
 _IN_FLIGHT = 8  # requests; enough to keep the server's batcher fed without running into the time limit
 _TIME_LIMIT = 60.0  # seconds for one request
+_CLOSE_LIMIT = 3.0  # seconds for the requests that are still under way
 _RECONNECT = 60.0  # seconds; only a new channel looks the name up again and finds replicas that were added
 
 # Passing any channel option drops the client's own, so the size limits are given again.
@@ -28,6 +31,7 @@ _CHANNEL = [
     ("grpc.dns_min_time_between_resolutions_ms", 2000),
 ]
 _BATCH_FAULTS = ("INTERNAL", "INVALID_ARGUMENT", "UNKNOWN")  # gRPC codes for which a record may be to blame
+_OUT_OF_MEMORY = re.compile(r"memory|alloc", re.IGNORECASE)  # as CUDA, cuBLAS, cuDNN and the CPU's allocator word it
 
 
 class TritonInference:
@@ -36,15 +40,19 @@ class TritonInference:
     def __init__(self, settings: AnalysisSettings) -> None:
         self._settings = settings
         self._slots = asyncio.Semaphore(_IN_FLIGHT)
+        self._calls: set[asyncio.Task[Any]] = set()
         self._clients = [self._connect()]  # the last takes new requests, the one before finishes its own
         self._renewal = asyncio.create_task(self._renew())
 
     async def infer(self, tokens: NDArray[np.int32]) -> Answer:
         request = InferInput("TOKENS", list(tokens.shape), "INT32")
         request.set_data_from_numpy(tokens)
+        await self._slots.acquire()
+        call = asyncio.create_task(self._clients[-1].infer(ENSEMBLE, [request], client_timeout=_TIME_LIMIT))
+        self._calls.add(call)
+        call.add_done_callback(self._release)
         try:
-            async with self._slots:
-                result = await self._clients[-1].infer(ENSEMBLE, [request], client_timeout=_TIME_LIMIT)
+            result = await asyncio.shield(call)  # a cancelled request can crash Triton, so one that is sent runs on
         except InferenceServerException as error:
             raise self._explain(error) from error
         stamp = Stamp(*result.as_numpy("ENCODER_STAMP")[0].tolist())
@@ -54,8 +62,16 @@ class TritonInference:
 
     async def close(self) -> None:
         self._renewal.cancel()
+        if self._calls:
+            await asyncio.wait(self._calls, timeout=_CLOSE_LIMIT)
         for client in self._clients:
             await client.close()
+
+    def _release(self, call: asyncio.Task[Any]) -> None:
+        self._calls.remove(call)
+        self._slots.release()
+        if not call.cancelled():
+            call.exception()  # or asyncio would print the error of a call that nobody waits for any more
 
     def _connect(self) -> InferenceServerClient:
         settings = self._settings
@@ -79,8 +95,13 @@ class TritonInference:
     def _explain(self, error: InferenceServerException) -> OpinionstreamError:
         address, code = self._settings.triton, str(error.status()).removeprefix("StatusCode.")
         detail = " ".join(str(error.message()).split())[-300:]
-        if code in _BATCH_FAULTS and "out of memory" not in detail.lower():
-            return InferenceError(f"Triton at {address} failed on a batch: {detail}")
+        if code in _BATCH_FAULTS:
+            kind = UnavailableError if _OUT_OF_MEMORY.search(error.message()) else InferenceError
+            return kind(f"Triton at {address} failed on a batch: {detail}")
+        if code in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
+            return SettingsError(
+                f"Triton at {address} denies access. Let this client call inference, or change --triton."
+            )
         if code == "NOT_FOUND":
             return UnavailableError(f"Triton at {address} has not loaded the model '{ENSEMBLE}'. Check --triton.")
         tls = "ssl" in detail.lower() or "tls" in detail.lower()

@@ -15,7 +15,7 @@ from opinionstream.records.messages import MessageReader
 from opinionstream.records.record import Unreadable
 from opinionstream.records.settings import ReadSettings
 from opinionstream.stream.connection import explained, verify_connection
-from opinionstream.stream.consumer import committed_offsets, open_consumer
+from opinionstream.stream.consumer import committed_offsets, fetch, open_consumer
 from opinionstream.stream.intake import read_message
 from opinionstream.stream.producer import Limits, open_producer
 from opinionstream.stream.settings import KafkaSettings, TopicSettings, WorkerSettings
@@ -74,8 +74,7 @@ class Checks:
             starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
             for partition in partitions:
                 consumer.seek(partition, max(starts[partition], ends[partition] - _SAMPLE))
-            fetched = await consumer.getmany(timeout_ms=1000 if starts == ends else 5000, max_records=10 * _SAMPLE)
-        messages = [message for of_partition in fetched.values() for message in of_partition]
+            messages = await fetch(consumer, 10 * _SAMPLE, 0 if starts == ends else 5000)
         if not messages:
             return f"{count} partition(s), no recent messages"
         reader = MessageReader(self.reading)
@@ -116,7 +115,7 @@ class Checks:
     async def _redis(self, url: str) -> str:
         cache = RedisCache(url, self.analysis)
         try:
-            await cache.connect()
+            await cache.verify()
         finally:
             await cache.close()
         return "answers"

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from datetime import datetime
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
-from opinionstream.errors import UnavailableError
+from opinionstream.errors import InputError, UnavailableError
 from opinionstream.stream.settings import KafkaSettings, WorkerSettings
 from opinionstream.stream.topics import open_admin
 
@@ -53,6 +53,18 @@ async def _close(consumer: AIOKafkaConsumer) -> None:
         await consumer._client.close()
 
 
+async def fetch(consumer: AIOKafkaConsumer, most: int, timeout_ms: int = 0) -> list[ConsumerRecord]:
+    try:
+        fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=most)
+    except UnicodeDecodeError:
+        (topic, number), unpacking = next(iter(consumer._fetcher._records.items()))
+        raise InputError(
+            f"The message at offset {unpacking._partition_records.next_fetch_offset} of {topic}[{number}] has a header "
+            "whose name is not UTF-8. Fix its producer, and move the group's offset past its batch."
+        ) from None
+    return [message for messages in fetched.values() for message in messages]
+
+
 def check_fetcher(consumer: AIOKafkaConsumer) -> None:
     """aiokafka tells nobody when its fetching task dies."""
     if consumer._fetcher.error_future.done():
@@ -88,7 +100,8 @@ async def start_offsets(
     offsets: Offsets = await consumer.beginning_offsets(partitions)
     for partition, offset in committed.items():
         if offset < offsets[partition]:
-            log.warning("Kafka deleted %s[%d] from offset %d to %d unread.", *partition, offset, offsets[partition])
+            deleted = *partition, offset, offsets[partition]
+            log.warning("Kafka deleted %s[%d] from offset %d to %d before it was worked off.", *deleted)
         offsets[partition] = max(offset, offsets[partition])
     if start is not None and (new := [partition for partition in partitions if partition not in committed]):
         offsets |= await consumer.end_offsets(new)  # first, or a message that arrives in between would be skipped

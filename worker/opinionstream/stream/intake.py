@@ -12,7 +12,8 @@ from opinionstream.errors import SettingsError
 from opinionstream.records.messages import MessageReader
 from opinionstream.records.record import Origin, Outcome, Record, Unreadable
 from opinionstream.stream import metrics
-from opinionstream.stream.consumer import Offsets
+from opinionstream.stream.blame import blame
+from opinionstream.stream.consumer import Offsets, fetch
 from opinionstream.stream.health import Health
 
 Entry = tuple[ConsumerRecord, Outcome]
@@ -82,14 +83,18 @@ class UnreadableGuard:
 
 
 def read_message(reader: MessageReader, message: ConsumerRecord) -> Outcome:
-    return reader.read(
-        message.value,
-        key=message.key,
-        headers=message.headers,
-        source=message.topic,
-        origin=Origin(message.partition, message.offset),
-        timestamp_ms=message.timestamp if message.timestamp and message.timestamp > 0 else None,
-    )
+    origin = Origin(message.partition, message.offset)
+    try:
+        return reader.read(
+            message.value,
+            key=message.key,
+            headers=message.headers,
+            source=message.topic,
+            origin=origin,
+            timestamp_ms=message.timestamp if message.timestamp and message.timestamp > 0 else None,
+        )
+    except Exception as error:  # a fault of ours that one message meets would otherwise stop its partition for good
+        return blame(error, message.topic, origin)
 
 
 class Intake:
@@ -138,8 +143,7 @@ class Intake:
         return batch
 
     async def _fetch(self, timeout_ms: int) -> None:
-        for messages in (await self._consumer.getmany(timeout_ms=timeout_ms, max_records=_SLICE)).values():
-            self._waiting.extend(messages)
+        self._waiting.extend(await fetch(self._consumer, _SLICE, timeout_ms))
         if self._waiting:
             await self._health.wait_for("schema_registry", partial(self._reader.fetch_schemas, self._waiting))
 

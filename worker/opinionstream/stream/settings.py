@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from opinionstream.errors import SettingsError
+from opinionstream.secret_files import read_secret
 
 if TYPE_CHECKING:
     import ssl
@@ -77,7 +78,7 @@ class KafkaSettings:
     def password(self) -> str | None:
         if self.kafka_password_file is None:
             return self.kafka_password
-        return _read_secret(self.kafka_password_file, "--kafka-password-file")
+        return read_secret(self.kafka_password_file, "--kafka-password-file")
 
     def ssl_context(self) -> "ssl.SSLContext | None":
         """Verifies the broker's certificate and name."""
@@ -165,18 +166,11 @@ def check_topic_name(name: str, option: str) -> None:
         raise SettingsError(f"{option}: {name!r} is no topic name. Use up to 249 letters, digits, '.', '_' and '-'.")
 
 
-def _read_secret(path: Path, option: str) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError):
-        raise SettingsError(f"Cannot read {option} {path} as UTF-8 text.") from None
-
-
 def _token_provider(path: Path) -> Any:
     from aiokafka.abc import AbstractTokenProvider  # slow to import, and --help loads this module
 
     class TokenFile(AbstractTokenProvider):  # type: ignore[misc]
         async def token(self) -> str:
-            return _read_secret(path, "--kafka-token-file")
+            return read_secret(path, "--kafka-token-file")
 
     return TokenFile()

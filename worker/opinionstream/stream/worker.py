@@ -17,6 +17,7 @@ from opinionstream.stream.consumer import (
     Offsets,
     check_fetcher,
     committed_offsets,
+    fetch,
     open_consumer,
     start_offsets,
 )
@@ -105,7 +106,7 @@ class Worker:
                     async with asyncio.timeout(2 * REBALANCE_SECONDS):
                         while rebalances.revoked.is_set():
                             # This waits for partitions and raises the group's errors. `_own` rewinds what it takes.
-                            await consumer.getmany(max_records=1)
+                            await fetch(consumer, 1)
                             await asyncio.sleep(0.01)
                 async with rebalances.working:
                     await self._own(consumer, sorted(consumer.assignment()), rebalances.revoked)
@@ -153,10 +154,14 @@ class Worker:
     async def _watch_lag(self, consumer: AIOKafkaConsumer, committed: Offsets) -> None:
         """Also how an idle worker notices that Kafka is away, since aiokafka's fetches retry in silence."""
         partitions = list(committed) or [TopicPartition(self._outputs.aspects, 0)]
+        earliest = dict(committed)
         while True:
             check_fetcher(consumer)
             with self._health.watch("kafka", patience=5.0):
                 ends = await consumer.end_offsets(partitions)
+                # For its warning, once for each deletion: aiokafka passes over what retention has taken in silence.
+                due = {partition: max(offset, earliest[partition]) for partition, offset in committed.items()}
+                earliest = await start_offsets(consumer, list(due), due, None)
             for partition, offset in committed.items():
                 metrics.LAG.labels(*partition).set(max(0, ends[partition] - offset))
             await asyncio.sleep(_LAG_SECONDS)
