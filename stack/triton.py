@@ -29,7 +29,7 @@ class Triton(Server):
 
     - `precision`: "fastest", or a name such as "int8", calls `prepare` on each module that has it. None leaves the
       files as they are, as NVIDIA's back end does.
-    - `control`: with "poll" the server picks up changed files by itself, and with "explicit" on `load()`.
+    - `control`: with "explicit" the server picks up changed files on `load()`.
     - `secured`: gRPC asks for TLS. Trust `certificates.ca`.
     - `threads`: torch's threads in each model. By default, every core.
     """
@@ -40,7 +40,7 @@ class Triton(Server):
         *,
         models: Path = SHIPPED_MODELS,
         precision: str | None = "fastest",
-        control: Literal["none", "poll", "explicit"] = "none",
+        control: Literal["none", "explicit"] = "none",
         secured: bool = False,
         threads: int | None = None,
     ) -> None:
@@ -57,20 +57,13 @@ class Triton(Server):
     def load(self, *names: str) -> None:
         """Read these models from disk again, in this order. Needs `control="explicit"`."""
         for name in names:
-            self._control(name, "load")
-
-    def unload(self, *names: str) -> None:
-        for name in names:
-            self._control(name, "unload")
+            try:
+                DIRECT.open(f"http://{self.http_address}/v2/repository/models/{name}/load", data=b"").close()
+            except urllib.error.HTTPError as error:
+                raise StackError(f"Triton could not load {name}: {error.read().decode()}") from error
 
     def answers(self) -> bool:
         return responds(f"http://{self.http_address}/v2/health/ready")
-
-    def _control(self, name: str, action: str) -> None:
-        try:
-            DIRECT.open(f"http://{self.http_address}/v2/repository/models/{name}/{action}", data=b"").close()
-        except urllib.error.HTTPError as error:
-            raise StackError(f"Triton could not {action} {name}: {error.read().decode()}") from error
 
     def _prepare(self) -> Sequence[str | Path]:
         flags: dict[str, object] = {
@@ -82,8 +75,6 @@ class Triton(Server):
             "http-thread-count": 2,
             "exit-timeout-secs": 5,
         }
-        if self.control == "poll":
-            flags["repository-poll-secs"] = 1
         if self.control == "explicit":
             flags["load-model"] = "*"
         if self.secured:
