@@ -24,7 +24,8 @@ from playwright.async_api import async_playwright
 import stack
 from benchmarks.trends_store import MENTIONS, build, simulated
 from opinionstream.events import EventPair, encode
-from opinionstream.stream.settings import TopicSettings
+from opinionstream.stream.settings import KafkaSettings, TopicSettings
+from opinionstream.stream.topics import ensure_topics
 
 FILTERED = "subject=Brand+0&subject=Brand+1&rating=1&rating=2&attribute=country%3DC0"
 VIEWS = (
@@ -127,6 +128,7 @@ class Run:
 
 
 async def measure(brokers: str, address: str, pid: int, records: int, rate: int, rounds: int) -> None:
+    await ensure_topics(KafkaSettings(brokers), ["reviews"], _TOPICS)
     async with (
         aiohttp.ClientSession(address, raise_for_status=True) as session,
         AIOKafkaProducer(bootstrap_servers=brokers, linger_ms=20, max_batch_size=500_000) as producer,

@@ -6,8 +6,9 @@ import random
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from opinionstream.events import Aspect, AspectEvent, EventPair, Sentence, Sentiment, SubjectivityEvent
+from opinionstream.events import Aspect, AspectEvent, EventPair, Sentence, Sentiment, Subjectivity, SubjectivityEvent
 from opinionstream.records.record import Origin
 from opinionstream.trends import tables, tallies
 from opinionstream.trends.counting import moment
@@ -38,10 +39,10 @@ def simulated(times: Iterator[float], prefix: str, seed: int = 0) -> Iterator[Ev
                 text += term + " "
             text += " ".join(rng.choices(words, k=9)) + ". "
             sure = round(rng.random(), 3)
-            kind = "objective" if sentiment == "neutral" else "subjective"
-            sentences.append(Sentence(start, len(text) - 1, kind, sure, sentiment, sure))  # type: ignore[arg-type]
+            kind: Subjectivity = "objective" if sentiment == "neutral" else "subjective"
+            sentences.append(Sentence(start, len(text) - 1, kind, sure, sentiment, sure))
         is_review = rng.random() < 0.6
-        envelope = {
+        envelope: dict[str, Any] = {
             "id": f"{rng.getrandbits(128):032x}",
             "record_id": f"{prefix}{number}",
             "source": "reviews" if is_review else "tweets",
@@ -57,10 +58,10 @@ def simulated(times: Iterator[float], prefix: str, seed: int = 0) -> Iterator[Ev
             "text": text,
         }
         yield (
-            AspectEvent(**envelope, aspects=aspects),  # type: ignore[arg-type]
+            AspectEvent(**envelope, aspects=aspects),
             SubjectivityEvent(
                 **envelope, subjectivity="subjective", polarity=sentences[0].polarity, sentences=sentences
-            ),  # type: ignore[arg-type]
+            ),
         )
 
 

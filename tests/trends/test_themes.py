@@ -26,7 +26,7 @@ def own(tmp_path, content):
         ("quality", ["quality", "build quality", "high quality", "fabric quality"]),
         ("service", ["customer service", "#service", "hold time"]),
         ("zipper", ["zipper", "front zipper", "zipper on the pocket", "zipper problem"]),
-        ("gate", ["gate 12", "gate size"]),
+        ("gate", ["gate 12", "gate problem"]),
         ("sound", ["noise cancellation", "bass response"]),
         (None, ["product", "this thing", "1234", "!!!"]),
     ],

@@ -34,7 +34,7 @@ def _cell(value: object) -> object:
     if isinstance(value, dict):
         return msgspec.json.encode(value).decode() if value else ""
     if isinstance(value, list):
-        value = " | ".join(getattr(item, "text", item) for item in value)
+        value = " | ".join(str(getattr(item, "text", item)) for item in value)
     if isinstance(value, str) and (value.lstrip().startswith(_FORMULA) or value.startswith(("\t", "\r"))):
         return "'" + value
     return value

@@ -1,5 +1,6 @@
 """Counts, and what can be said from them: net sentiment, intervals and changes."""
 
+from collections.abc import Iterable
 from math import sqrt
 from typing import Any, NamedTuple
 
@@ -27,6 +28,10 @@ class Tally(NamedTuple):
     @property
     def rating(self) -> float | None:
         return self.stars / self.rated if self.rated else None
+
+    @classmethod
+    def of_all(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls(*map(sum, zip(*tallies, strict=True)))
 
     def figures(self) -> Figures:
         centre, variance = self.smoothed_net()

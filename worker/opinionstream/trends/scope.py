@@ -106,7 +106,7 @@ class Scope:
 
     def total(self, table: str, where: Where) -> Tally:
         sums = f"{CELL_SUMS}, sum(rated), sum(stars)" if table == "cells" else RATED_SUMS
-        return _tally(self.rows(f"SELECT {sums} FROM {table} WHERE {{}}", counted(table, where))[0])
+        return from_sums(*self.rows(f"SELECT {sums} FROM {table} WHERE {{}}", counted(table, where))[0])
 
     @cached_property
     def rating_variance(self) -> float:
@@ -135,7 +135,7 @@ class Scope:
             wanted = "SEMI JOIN unnest(from_json(?, '[\"VARCHAR\"]')) wanted(one) ON name IS NOT DISTINCT FROM one"
             query = f"WITH groups AS MATERIALIZED ({query}) FROM groups {wanted} {order}"
             rows = self.rows(query, counted(table, where), tables.as_json(among))
-        return {name: _tally(sums) for name, *sums in rows}
+        return {name: from_sums(*sums) for name, *sums in rows}
 
     def condense(self, columns: str, sums: str, where: Where) -> None:
         """Sum the votes into the table `cells`, which ends with the request, so that several figures share one scan."""
@@ -173,14 +173,10 @@ def counted(table: str, where: Where) -> Where:
     return where.also("status = 'counted'") if table == "facts" else where
 
 
-def from_sums(records: int, balance: int | None, decided: int | None) -> Tally:
-    """Sums of the sign and its square are quicker for the database than a count for each sign."""
-    return Tally(records, ((decided or 0) + (balance or 0)) // 2, ((decided or 0) - (balance or 0)) // 2)
-
-
-def _tally(sums: Sequence[Any]) -> Tally:
+def from_sums(*sums: Any) -> Tally:
+    """From SIGN_SUMS or RATED_SUMS. Sums of the sign and its square are quicker than a count for each sign."""
     records, balance, decided, *ratings = (value or 0 for value in sums)
-    return Tally(*from_sums(records, balance, decided)[:3], *ratings)
+    return Tally(records, (decided + balance) // 2, (decided - balance) // 2, *ratings)
 
 
 def _round_up(value: int, step: int) -> int:

@@ -13,6 +13,7 @@ from collections.abc import AsyncIterable, Awaitable, Callable
 from typing import Any
 
 import faust
+from faust.app.base import BootStrategy
 
 from opinionstream.stream.settings import KafkaSettings, TopicSettings
 from opinionstream.trends import outbox, upkeep
@@ -27,12 +28,14 @@ _TRENDS_SECONDS = 5.0
 Job = Callable[..., Awaitable[None]]
 
 
-class _App(faust.App):  # type: ignore[misc]
-    logger = logging.getLogger("faust.app")
+class _WithoutClients(BootStrategy):
+    enable_kafka = False
+    enable_web = False
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
-        enable_kafka = False
-        enable_web = False
+
+class _App(faust.App):
+    logger = logging.getLogger("faust.app")
+    BootStrategy = _WithoutClients
 
     async def _wait_for_table_recovery_completed(self) -> bool:
         return False  # there are no tables, and the timers would wait for their recovery for ever
@@ -86,7 +89,7 @@ async def run_service(
 
     with tempfile.TemporaryDirectory(prefix="opinionstream-") as unused:
         app = _App("opinionstream-trends", datadir=unused, web_enabled=False, topic_allow_declare=False)
-        channel = app.channel()
+        channel: Any = app.channel()  # it carries plain values as well as the events that its type names
         app.agent(channel)(fatal(store_events))
         app.timer(upkeep.INTERVAL)(fatal(raise_alerts))
         app.timer(upkeep.INTERVAL)(fatal(post_alerts))

@@ -72,7 +72,8 @@ def judge(counts: Counts, volume: Counts, per_day: int) -> Verdict:
 
     def passes(observed: Counts, usual: Counts, bar: tuple[float, float]) -> NDArray[np.bool_]:
         deviance = 2 * (observed * np.log(np.maximum(observed, 1) / usual) - observed + usual)  # Poisson's
-        return known & (observed >= np.maximum(_FEWEST, bar[1] * usual)) & (deviance >= bar[0] ** 2 * noise)
+        large = observed >= np.maximum(_FEWEST, bar[1] * usual)
+        return np.asarray(known & large & (deviance >= bar[0] ** 2 * noise), dtype=np.bool_)
 
     def rises(bar: tuple[float, float]) -> NDArray[np.bool_]:
         """In this window alone, or in this and the last together while this one is up too."""

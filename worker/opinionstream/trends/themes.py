@@ -1,6 +1,7 @@
 """Which theme an aspect or a sentence belongs to."""
 
 import functools
+import itertools
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
@@ -140,7 +141,7 @@ def _brand_names(subject: str) -> frozenset[str]:
 def _head(words: Phrase) -> int:
     """The place of the word that a term is about: the last before any preposition, measures aside."""
     end = next((place for place, word in enumerate(words) if place and word in _PREPOSITIONS), len(words))
-    for place in (*range(end - 1, -1, -1), *range(len(words) - 1, end, -1)):
+    for place in itertools.chain(range(end - 1, -1, -1), range(len(words) - 1, end, -1)):
         if words[place] not in _MEASURES and not words[place].isdigit():
             return place
     return end - 1

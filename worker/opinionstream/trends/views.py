@@ -19,10 +19,11 @@ _IS_SUBJECT = "subject IS NOT DISTINCT FROM ?"
 
 
 def overview(scope: Scope, window: int) -> Figures:
-    query = f"SELECT {scope.step_number}, sum(opinion::TINYINT), {SIGN_SUMS} FROM facts WHERE {{}} GROUP BY 1"
+    query = f"SELECT {scope.step_number}, sum(opinion::TINYINT), {RATED_SUMS} FROM facts WHERE {{}} GROUP BY 1"
     steps = scope.rows(query, counted("facts", scope.where))
     opinions = {number: count for number, count, *_ in steps}
-    total = scope.total("facts", scope.where)
+    tallies = {number: from_sums(*sums) for number, _, *sums in steps}
+    total = Tally.of_all(tallies.values())
     periods = _periods(scope, total)
     ranked = _themes(
         scope, total, periods, _RANKED, rated=scope.span is None
@@ -45,7 +46,7 @@ def overview(scope: Scope, window: int) -> Figures:
             "records_before": periods[1].records,
             **net_change(*periods),
         },
-        **_timeline(scope, {number: from_sums(*sums) for number, _, *sums in steps}, opinions),
+        **_timeline(scope, tallies, opinions),
         "praised": _most(named, "positive"),
         "criticised": criticised,
         "unnamed": next((theme for theme in ranked if theme["theme"] == NO_ASPECT), None),
@@ -190,7 +191,7 @@ def _timeline(scope: Scope, tallies: dict[int, Tally], opinions: dict[int, int] 
 
     def over(first: int, last: int) -> Figures:
         numbers = range(max(0, first), last + 1)
-        tally = Tally(*map(sum, zip(*(tallies.get(number, Tally()) for number in numbers), strict=True)))
+        tally = Tally.of_all(tallies.get(number, Tally()) for number in numbers)
         figures = {**scope.bounds(starts[numbers[0]], starts[last] + scope.step), **tally.figures()}
         if opinions is not None:
             figures |= _opinions(sum(opinions.get(number, 0) for number in numbers), tally.records)

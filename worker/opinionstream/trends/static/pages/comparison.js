@@ -7,12 +7,13 @@ const SMALL_SAMPLE = 30;
 
 function netCell(figures, behind) {
   const title = `${count(figures.negative)} negative, ${count(figures.positive)} positive. 95% interval ${points(figures.net_low)} to ${points(figures.net_high)}`;
-  return heat(texts(behind), tone(figures.net), Math.abs(figures.net), points(figures.net), figures.records, figures.uncertain, title);
+  return heat(texts(behind), tone(figures.net), Math.abs(figures.net), points(figures.net), figures.records, figures, title);
 }
 
-function heat(href, colour, strength, value, size, uncertain, title) {
-  const style = { "--strength": `${Math.round(strength * (uncertain ? 18 : 62))}%` };
-  return h(`a.heat.${colour}.${uncertain ? "loose" : ""}`, { href, style, title }, h(`b.${uncertain ? "uncertain" : ""}`, value), h("small", count(size)));
+function heat(href, colour, strength, value, size, { records, uncertain }, title) {
+  const weight = records / (records + 12); // the fewer the records, the paler the cell
+  const style = { "--strength": `${Math.round(66 * strength * weight)}%` };
+  return h(`a.heat.${colour}.${uncertain ? "loose" : ""}`, { href, style, title }, h(`b.${uncertain ? "uncertain" : ""}`, value), h("small", `(${count(size)})`));
 }
 
 export const comparison = {
@@ -33,7 +34,7 @@ export const comparison = {
       const rate = figures.negative / whole.records;
       const title = `${count(figures.negative)} of ${plural(whole.records, "record")}`;
       const strength = theme == null ? 0 : Math.min(1, rate / highest);
-      return heat(texts({ ...behind, sentiment: "negative" }), "negative", strength, percent(rate), figures.negative, whole.uncertain, title);
+      return heat(texts({ ...behind, sentiment: "negative" }), "negative", strength, percent(rate), figures.negative, whole, title);
     }
     const columns = [
       { title: "Theme", cell: (theme) => (theme == null ? h("b", "All records") : themeLink(theme)) },
@@ -51,12 +52,12 @@ export const comparison = {
       card(
         measure ? "Complaint rate by theme" : "Net sentiment by theme",
         {
-          note: measure ? "Share of each subject's records that criticise the theme, and their number" : "From −100 to +100, and the number of mentions",
+          note: measure ? "Share of each subject's records that criticise the theme, with their number in brackets" : "From −100 to +100, with the number of mentions in brackets",
           key: !measure && h("span.scale", "−100", h("i"), "+100"),
           tools: csv(address("api/comparison.csv")),
         },
         data.subjects.length ? table(columns, [null, ...data.themes]) : empty("No records here."),
-        h("footer", hint && h("span", hint), h("span", "* Pale: fewer than 30 records")),
+        h("footer", hint && h("span", hint), h("span", "* Fewer than 30 records. The fewer, the paler")),
       ),
     ];
   },
