@@ -101,7 +101,7 @@ async def with_triton(brokers: str, texts: list[str], count: int) -> None:
     agent = (sys.executable, PEERS / "faust_agent.py", brokers, "faust", "faust-out.aspect-sentiment")
     async with line(brokers, "faust", *agent) as running:
         theirs = count / (await running.backlog(records[:count]))[1]
-    with stack.Redis() as redis, stack.Triton(threads=1) as triton:
+    with stack.Redis() as redis, stack.Triton(precision=None) as triton:
         async with worker(
             brokers, "served", "--triton", triton.address, "--redis", f"redis://{redis.address}"
         ) as running:

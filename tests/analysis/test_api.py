@@ -115,3 +115,9 @@ def test_the_manuals_example_prints_what_it_says():
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     code, shown = re.search(r"```python\n(.*?)```\s+```text\n(.*?)```", page, re.DOTALL).groups()
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == shown
+
+
+def test_a_handle_or_a_link_is_never_the_edge_of_a_term(analyzer):
+    texts = ["@Some_Shop is awful", "terrible @some_shop service", "the https://a.example/page is so slow"]
+    terms = [aspect.term for analysis in analyzer.analyze_many(texts) for aspect in analysis.aspects]
+    assert terms == ["service"]

@@ -32,6 +32,10 @@ def test_each_token_is_owned_by_one_window_that_holds_it(words):
         ("see https://a.example/x?y=1", "see www.b.example"),
         ("DON’T", "don't"),
         ("ok👍🏽", "ok 👍"),
+        ("awful⏰screen→", "awful ⏰ screen →"),
+        ("𝐠𝐫𝐞𝐚𝐭 ｌｉｄ™", "great lid"),
+        ("slowww...lid", "slowww ... lid"),
+        ("HTTPS://A.EXAMPLE/B", "http://c.example"),
     ],
 )
 def test_spellings_that_mean_the_same_give_the_same_tokens(one, other):

@@ -40,6 +40,7 @@ def read(tmp_path, content):
         LINE + '\n{"type": "deleted"}\n{"text": "", "skipped": "empty", "aspects": []}',
         XML.format(TEXT, '<aspectTerm term="café" polarity="negative" from="4" to="8"/>'),
         XML.format(TEXT, '<Opinion target="café" polarity="Negative" from="4" to="8"/><Opinion target="NULL"/>'),
+        XML.format(TEXT, '<aspectTerm term="café" polarity="negative"/>').encode("utf-16"),
     ],
     ids=lambda _: "",
 )
@@ -62,6 +63,7 @@ def test_a_subjectivity_event_labels_each_of_its_sentences(tmp_path):
         (with_aspect(term="tea"), "2 times"),
         (with_aspect(term="cake"), "does not hold 'cake'"),
         (with_aspect(term=5), "aspects[0].term"),
+        (LINE.replace("}]", '}, {"term": "The café", "sentiment": "neutral"}]'), "overlap"),
         ('{"text": "Nice."}', "no labels"),
         ('{"aspects": []}', "no `text`"),
         ('{"text": "Nice.", "aspects": [],}', "malformed"),
@@ -78,3 +80,8 @@ def test_a_bad_label_gets_its_line_and_its_cause(tmp_path, bad, cause):
 def test_bad_xml_gets_its_line(tmp_path, bad):
     with pytest.raises(InputError, match="line 3: "):
         read(tmp_path, XML.format(TEXT, bad))
+
+
+def test_xml_that_marks_only_categories_is_not_taken_for_texts_without_aspects(tmp_path):
+    with pytest.raises(InputError, match="marks no aspect"):
+        read(tmp_path, XML.format(TEXT, '<Opinion category="AMBIENCE" polarity="negative"/>'))

@@ -2,17 +2,17 @@
 
 import random
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 from opinionstream.analysis.repository import find_repository
 from opinionstream.analysis.settings import AnalysisSettings
+from opinionstream.analysis.tokens import Tokenizer, cut_windows
 from opinionstream.errors import InputError, SettingsError
 from opinionstream_train import progress, scores
 from opinionstream_train.curriculum import arrange
 from opinionstream_train.data import model_labelled
-from opinionstream_train.data.examples import Example, by_sentence, fill, text_key
-from opinionstream_train.data.user_labels import read_by_text
+from opinionstream_train.data.examples import Example, by_sentence, excerpt, fill, text_key
+from opinionstream_train.data.user_labels import Texts, read_by_text
 from opinionstream_train.evaluation import judge_served
 from opinionstream_train.export.repository import check_target, read_repository, write_repository
 from opinionstream_train.recipe import Portion, Schedule
@@ -32,16 +32,19 @@ def adapt(labels: Path, models: Path | None, out: Path, passes: int, seed: int, 
     held_back, training = _split(read_by_text(labels), labels, seed)
     check_target(out)
     network = read_repository(start).to(device)
+    sentences = (sentence for text, labelled in training.items() for sentence in _sentences(text, labelled))
+    windows = [window for sentence in sentences for window in _in_windows(sentence, network.tokenizer)]
     with tempfile.TemporaryDirectory() as scratch:
         # The labels that the user did not give are the network's own, which holds those tasks where they are.
-        own = Teacher(network, Path(scratch)).complete(_merged_sentences(training), labels.name)
+        own = Teacher(network, Path(scratch)).complete(windows, labels.name)
         general = model_labelled.written(model_labelled.FOLDER / "written.txt")
         reminders = Portion(passes=min(passes, _REMINDERS * passes * len(own) / len(general)))
         examples = arrange([(own, Portion(passes=passes)), (general, reminders)], seed)
         Trainer(network, _SCHEDULE, Path(scratch), seed).fit(examples, lambda: 0.0, "fine-tuning")
     write_repository(network, out)
+    scored = {"": [example for labelled in held_back.values() for example in labelled]}
     results = {
-        when: scores.score(judge_served(AnalysisSettings(models=repository), {"": held_back})[""])
+        when: scores.score(judge_served(AnalysisSettings(models=repository), scored)[""])
         for when, repository in (("before", start), ("after", out))
     }
     if scores.headline([results["after"]]) < scores.headline([results["before"]]):
@@ -49,7 +52,7 @@ def adapt(labels: Path, models: Path | None, out: Path, passes: int, seed: int, 
     return results
 
 
-def _split(texts: dict[str, list[Example]], path: Path, seed: int) -> tuple[list[Example], list[Example]]:
+def _split(texts: Texts, path: Path, seed: int) -> tuple[Texts, Texts]:
     """A fifth and the rest. Texts that differ only in case and punctuation fall on one side."""
     keys = sorted(set(map(text_key, texts)))
     if len(keys) < _FEWEST_TEXTS:
@@ -58,17 +61,28 @@ def _split(texts: dict[str, list[Example]], path: Path, seed: int) -> tuple[list
         )
     held = set(random.Random(seed).sample(keys, len(keys) // 5))
     held_back, training = (
-        [example for text, examples in texts.items() if (text_key(text) in held) == side for example in examples]
+        {text: examples for text, examples in texts.items() if (text_key(text) in held) == side}
         for side in (True, False)
     )
     progress.say(f"Training on {len(keys) - len(held):,} texts, and holding back {len(held):,}.")
     return held_back, training
 
 
-def _merged_sentences(examples: Iterable[Example]) -> list[Example]:
+def _sentences(text: str, examples: list[Example]) -> list[Example]:
     """A sentence's aspects and its polarity come in separate events."""
-    merged: dict[str, Example] = {}
+    aspects = next((example for example in examples if example.mentions is not None), Example(text))
+    merged = {sentence.text: sentence for sentence in by_sentence([aspects]) if sentence.mentions is not None}
     for example in examples:
-        for sentence in [example] if example.mentions is None else by_sentence([example]):
-            merged[sentence.text] = fill(sentence, merged.get(sentence.text, sentence))
+        if example.mentions is None:
+            start = text.index(example.text)
+            merged[example.text] = fill(example, excerpt(aspects, start, start + len(example.text)))
     return list(merged.values())
+
+
+def _in_windows(sentence: Example, tokenizer: Tokenizer) -> list[Example]:
+    """Training would cut a long sentence short, and lose the aspects at its end."""
+    [encoding] = tokenizer.encode([sentence.text])
+    if len(windows := cut_windows([encoding])) == 1:
+        return [sentence]
+    edges = ((window.shift + 1, window.shift + len(window.ids) - 2) for window in windows)
+    return [excerpt(sentence, encoding.offsets[first][0], encoding.offsets[last][1]) for first, last in edges]

@@ -58,11 +58,8 @@ class Workshop:
     def train(self, run: Run) -> Scores:
         """Start the run, resume it, or find it finished."""
         recipe, folder = run.recipe(), self._folder / run.name
-        _claim(folder, recipe)
-        if not self.network_file(run).exists():
-            self._fit(run, recipe, folder)
+        network = self._with_memory(self._finished(run), recipe)
         if not (folder / "scores.json").exists():
-            network = self._with_memory(self._finished(run), recipe)
             judged = NetworkInference(network).judge(self._samples(recipe.test, recipe.test_limit))
             (folder / "scores.json").write_text(json.dumps({name: scores.score(each) for name, each in judged.items()}))
         return msgspec.json.decode((folder / "scores.json").read_bytes(), type=Scores)
@@ -116,8 +113,10 @@ class Workshop:
         return self._teachers[run]
 
     def _finished(self, run: Run) -> Network:
+        recipe, folder = run.recipe(), self._folder / run.name
+        _claim(folder, recipe)
         if not self.network_file(run).exists():
-            self.train(run)
+            self._fit(run, recipe, folder)
         return Network.load(self.network_file(run)).to(self._device)
 
 
@@ -125,7 +124,7 @@ def _claim(folder: Path, recipe: Recipe) -> None:
     """A checkpoint belongs to the recipe that it was started with."""
     path, content = folder / "recipe.json", msgspec.json.encode(recipe)
     if any(folder.glob("*.pt")) and path.read_bytes() != content:
-        raise SettingsError(f"{folder} was trained with another form of this recipe. --restart discards it.")
+        raise SettingsError(f"{folder} was trained with another form of its recipe. Train that with --restart.")
     folder.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from opinionstream.analysis.findings import SENTIMENTS
 from opinionstream.analysis.sentences import split_sentences
@@ -66,17 +66,18 @@ def bucket(text: str) -> int:
     return int.from_bytes(blake2b(text_key(text).encode(), digest_size=4).digest()) % 100
 
 
+def excerpt(example: Example, start: int, end: int) -> Example:
+    """A part of the text with its aspects. They are unknown if one is cut in two, which must not be learnt as none."""
+    touched = [m for m in example.mentions or () if m.start < end and start < m.end]
+    known = example.mentions is not None and all(start <= m.start and m.end <= end for m in touched)
+    moved = tuple(replace(m, start=m.start - start, end=m.end - start) for m in touched)
+    return Example(example.text[start:end], moved if known else None)
+
+
 def by_sentence(examples: Iterable[Example]) -> list[Example]:
     """Split texts as the worker does. Labels of a whole text do not carry over to its parts."""
     sentences = []
     for example in examples:
-        bounds = split_sentences(example.text)
-        for start, end in bounds:
-            mentions = example.mentions and tuple(
-                Mention(m.start - start, m.end - start, m.sentiment, m.weight)
-                for m in example.mentions
-                if start <= m.start and m.end <= end
-            )
-            whole = (example.polarity, example.subjective) if len(bounds) == 1 else (None, None)
-            sentences.append(Example(example.text[start:end], mentions, *whole))
+        parts = [excerpt(example, start, end) for start, end in split_sentences(example.text)]
+        sentences += [replace(example, text=parts[0].text, mentions=parts[0].mentions)] if len(parts) == 1 else parts
     return sentences

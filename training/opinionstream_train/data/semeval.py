@@ -9,7 +9,7 @@ from opinionstream_train.data.labels import LabelError, choice, locate
 _LINE = " line"  # no attribute of a file can have this name
 
 
-def semeval_xml(content: str | bytes) -> list[Example]:
+def semeval_xml(content: str) -> list[Example]:
     examples = []
     for sentence in _parse(content).iter("sentence"):
         if sentence.get("OutOfScope"):
@@ -28,7 +28,7 @@ def semeval_xml(content: str | bytes) -> list[Example]:
     return examples
 
 
-def _parse(content: str | bytes) -> Element:
+def _parse(content: str) -> Element:
     """ElementTree's own parser does not say on which line an element stood."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler = lambda tag, given: builder.start(tag, given | {_LINE: str(parser.CurrentLineNumber)})

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,8 @@ from opinionstream.records.sources import Source, check
 from opinionstream_train.data.examples import CERTAIN, Example, merge_mentions
 from opinionstream_train.data.labels import LabelError, choice, locate
 from opinionstream_train.data.semeval import semeval_xml
+
+Texts = dict[str, list[Example]]
 
 
 class _Aspect(Struct):
@@ -45,14 +48,16 @@ def read_labels(path: Path) -> list[Example]:
     return [example for examples in read_by_text(path).values() for example in examples]
 
 
-def read_by_text(path: Path) -> dict[str, list[Example]]:
+def read_by_text(path: Path) -> Texts:
     """For each text, an example with its aspects, and one for each sentence that has labels."""
     source = Source(path, None)
     try:
         with source.open() as stream:
             head, text = source.text(stream)
             if head.lstrip().startswith("<"):
-                texts = {example.text: [example] for example in semeval_xml(stream.read())}
+                texts = {example.text: [example] for example in semeval_xml(text.read())}
+                if not any(example.mentions for [example] in texts.values()):
+                    raise InputError(f"{path} marks no aspect: it has no `aspectTerm`, and no `Opinion` with a target.")
             else:
                 texts = _from_events(json_values(text, source.name))
     except LabelError as error:
@@ -64,10 +69,10 @@ def read_by_text(path: Path) -> dict[str, list[Example]]:
     return texts
 
 
-def _from_events(values: Iterable[tuple[int, str]]) -> dict[str, list[Example]]:
+def _from_events(values: Iterable[tuple[int, str]]) -> Texts:
     """Where a text comes twice with labels of one kind, the later ones count, so that corrections can be appended."""
-    aspects: dict[str, list[Example]] = {}
-    sentences: dict[str, list[Example]] = {}
+    aspects: Texts = {}
+    sentences: Texts = {}
     for line, value in values:
         try:
             if not value.startswith("{"):
@@ -94,6 +99,9 @@ def _aspect_example(text: str, aspects: list[_Aspect]) -> Example:
     for aspect in aspects:
         span = locate(text, aspect.term, aspect.start, aspect.end)
         sentiments.setdefault(span, set()).add(choice(aspect.sentiment, CERTAIN, "sentiment"))
+    for one, other in pairwise(sorted(sentiments)):
+        if other[0] < one[1]:
+            raise ValueError(f"the aspects {text[slice(*one)]!r} and {text[slice(*other)]!r} overlap")
     return Example(text, merge_mentions(sentiments))
 
 

@@ -9,10 +9,16 @@ from tokenizers import Regex, normalizers, pre_tokenizers, processors
 from torch import Tensor
 
 from opinionstream.analysis.sentences import LINK
+from opinionstream.analysis.tokens import HANDLE_TOKEN, LINK_TOKEN
 from opinionstream_train.data.emoji import NEGATIVE, POSITIVE
 
 _EMOJI_BLOCKS = ((0x2600, 0x27BF), (0x2B00, 0x2B55), (0x1F300, 0x1FAFF))
-_REPLACED = {LINK: "http", r"(?<!\w)@\w+": "@", "[‘’´`]": "'", "[\U0001f3fb-\U0001f3ff]": ""}  # the last: skin tones
+_REPLACED = {
+    LINK: LINK_TOKEN,
+    r"(?<!\w)@\w+": HANDLE_TOKEN,
+    "[‘’´`]": "'",
+    "[™®©\U0001f3fb-\U0001f3ff]": "",  # the range is the skin tones
+}
 
 
 def adapt(stock: tokenizers.Tokenizer, embeddings: Tensor) -> tuple[str, Tensor]:
@@ -20,15 +26,16 @@ def adapt(stock: tokenizers.Tokenizer, embeddings: Tensor) -> tuple[str, Tensor]
     tokenizer = tokenizers.Tokenizer.from_str(stock.to_str())
     tokenizer.no_padding()
     tokenizer.no_truncation()
+    is_bytes = isinstance(stock.model, tokenizers.models.BPE)  # RoBERTa, whose bytes spell any emoji
     steps = [normalizers.Replace(Regex(pattern), text) for pattern, text in _REPLACED.items()]
-    tokenizer.normalizer = normalizers.Sequence([*steps, *filter(None, [stock.normalizer])])
-    if isinstance(stock.model, tokenizers.models.BPE):  # RoBERTa, whose bytes spell any emoji
+    plain = normalizers.NFKC() if is_bytes else normalizers.NFKD()  # bold and full-width letters
+    tokenizer.normalizer = normalizers.Sequence([*steps, plain, *filter(None, [stock.normalizer])])
+    if is_bytes:
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
         tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=True)
         return tokenizer.to_str(), embeddings
 
-    blocks = "".join(f"{chr(first)}-{chr(last)}" for first, last in _EMOJI_BLOCKS)
-    apart = pre_tokenizers.Split(Regex(f"[{blocks}]"), "isolated")
+    apart = pre_tokenizers.Split(Regex(r"[\p{S}\p{Co}\p{Cn}]"), "isolated")  # or "bad🆗" would be one unknown word
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([apart, pre_tokenizers.BertPreTokenizer()])
     definition = json.loads(tokenizer.to_str())
     vocabulary, rows = definition["model"]["vocab"], list(embeddings)

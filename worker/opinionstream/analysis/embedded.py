@@ -26,7 +26,10 @@ class EmbeddedInference:
         self._device = "cuda" if on_gpu else "cpu"
         self.policy = batching.GPU if on_gpu else batching.CPU
         self._encoder, self._aifi, self._ntn = (self._load(repository, name) for name in ("encoder", "aifi", "ntn"))
-        self._encoder.prepare(precision)
+        try:
+            self._encoder.prepare(precision)
+        except RuntimeError as error:
+            raise SettingsError(f"This machine cannot run the models in {precision}. Check --precision.") from error
         if not self._encoder.fingerprint == self._aifi.fingerprint == self._ntn.fingerprint:
             raise SettingsError(f"The three models in {repository} come from different exports. Check --models.")
         # A whole batch on each core does more per CPU-second than all cores on each product of matrices.

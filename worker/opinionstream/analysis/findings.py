@@ -8,7 +8,7 @@ import tokenizers
 from msgspec import Struct
 
 from opinionstream.analysis.inference import Answer
-from opinionstream.analysis.tokens import Window
+from opinionstream.analysis.tokens import HANDLE_TOKEN, LINK_TOKEN, Window
 from opinionstream.errors import InferenceError
 from opinionstream.events import Sentiment
 
@@ -69,9 +69,13 @@ def _stronger(one: Finding, other: Finding) -> Finding:
 
 def _spans(encoding: tokenizers.Encoding, hits: list[tuple[int, int, int, float]]) -> list[Span]:
     """Widen spans of tokens to whole words, and drop any that then overlaps the one before."""
-    offsets, words = encoding.offsets, encoding.word_ids
+    offsets, words, tokens = encoding.offsets, encoding.word_ids, encoding.tokens
     spans: list[Span] = []
     for first, last, sentiment, confidence in sorted(hits):
+        first += tokens[first] in (HANDLE_TOKEN, LINK_TOKEN)
+        last -= tokens[last] in (HANDLE_TOKEN, LINK_TOKEN)
+        if first > last:
+            continue
         while words[first - 1] == words[first]:
             first -= 1
         while words[last + 1] == words[last]:

@@ -10,7 +10,8 @@ _IRREGULAR = ("men", "feet", "teeth", "mice", "children")
 # Their singular is another thing, or none.
 _UNCHANGED = frozenset(
     {"clothes", "electronics", "glasses", "goods", "graphics", "jeans", "leggings", "news", "pants", "series", "shorts"}
-    | {"sunglasses", "tights", "trousers", "windows", "ios", "macos", "gps", "ups", "lens", "canvas", "gas", "chaos"}
+    | {"sunglasses", "tights", "trousers", "windows", "lens", "canvas", "gas", "chaos"}
+    | {"ios", "macos", "itunes", "gps", "ups", "usps", "sms", "mms", "dns", "fps", "bios"}
 )
 # The dictionary reads these as verbs, or as other nouns.
 _SINGULARS = {"lenses": "lens", "leaves": "leaf", "shelves": "shelf", "knives": "knife", "bases": "base"}

@@ -2,7 +2,7 @@
 
 import re
 
-LINK = r"(?:https?://|www\.)\S+"
+LINK = r"(?i:https?://|(?<!\w)www\.(?=\w))\S+"
 _EMOJI = r"\u2190-\u2bff\U0001f000-\U0001faff\ufe0f\u200d"
 _FACE = r"(?:[:;=] ?-?[()DP]+|<3)(?!\w)"
 
@@ -25,7 +25,10 @@ _ABBREVIATIONS_THAT_MAY_END = frozenset(
 _ABBREVIATIONS_BEFORE_NUMBERS = frozenset(
     ["no", "vol", "ver", "jan", "feb", "mar", "apr", "jun", "jul", "aug", "sep", "sept", "oct", "nov", "dec"]
 )
-_SUFFIXES = frozenset(["com", "net", "org", "co", "uk", "io", "edu", "gov", "ly", "tv", "js", "exe", "pdf", "jpg"])
+_SUFFIXES = frozenset(
+    {"com", "net", "org", "co", "io", "edu", "gov", "ly", "tv", "uk", "de", "fr", "es", "nl", "ca", "au", "jp"}
+    | {"js", "exe", "pdf", "jpg", "png"}
+)
 _LOOK_AROUND = 24  # characters; bounds the work at each stop
 
 

@@ -11,6 +11,7 @@ from opinionstream.analysis.repository import fingerprint
 from opinionstream.errors import SettingsError
 
 WINDOW = 96  # tokens, with the two markers around them
+HANDLE_TOKEN, LINK_TOKEN = "@", "http"  # each stands for any of its kind, and is never the edge of a term
 _MARGIN = 12  # tokens of context that a window holds on each side of those that it answers for
 
 # The library would start a thread for each core of the host, whatever --threads and the container's limit say.
