@@ -1,6 +1,7 @@
 # The whole system on a laptop, without a GPU:
-#   OPINIONSTREAM_TOKEN=$(openssl rand -hex 16) docker compose up --build
-# The dashboard is then on http://127.0.0.1:8050, and Kafka on 127.0.0.1:9092.
+#   export OPINIONSTREAM_TOKEN=$(openssl rand -hex 16); echo "$OPINIONSTREAM_TOKEN"
+#   docker compose up --build
+# The dashboard is then on http://127.0.0.1:8050, with that password, and Kafka on 127.0.0.1:9092.
 name: opinionstream
 
 x-opinionstream: &opinionstream
@@ -35,6 +36,9 @@ services:
     build: {context: ., target: embedded}
     command: [run, --brokers=kafka:9092, "--redis=redis://redis:6379"]
     stop_grace_period: 30s
+    depends_on:
+      kafka: {condition: service_healthy}
+      redis: {condition: service_started}
 
   trends:
     <<: *opinionstream
@@ -43,6 +47,7 @@ services:
       OPINIONSTREAM_TOKEN: ${OPINIONSTREAM_TOKEN:?set it to the dashboard's password, of 12 characters or more}
     ports: ["127.0.0.1:8050:8050"]
     volumes: [trends:/data]
+    stop_grace_period: 60s
 
   sample:
     <<: *opinionstream

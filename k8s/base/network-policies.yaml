@@ -26,6 +26,10 @@ spec:
         - podSelector: {}
     # To any address, as only you know where these are. Add a `to` with their networks, and any other port.
     - ports:
-        - {port: 9092, endPort: 9098} # Kafka
+        # Kafka's usual ones. Not a range: a network plugin that lacks `endPort` would open only its first port.
+        - {port: 9092}
+        - {port: 9093}
+        - {port: 9094}
+        - {port: 9096}
         - {port: 8081} # a schema registry
         - {port: 443} # a hosted schema registry, or the alerts' webhook

@@ -20,6 +20,7 @@ spec:
           envFrom:
             - configMapRef: {name: kafka-settings}
             - configMapRef: {name: trends-settings}
+            - secretRef: {name: trends-secrets, optional: true}
           ports:
             - {name: http, containerPort: 8050}
           startupProbe:
@@ -40,11 +41,14 @@ spec:
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: data, mountPath: /data}
+            - {name: files, mountPath: /etc/opinionstream, readOnly: true}
             - {name: passwords, mountPath: /secrets/passwords, readOnly: true}
       volumes:
         - {name: tmp, emptyDir: {}}
         - name: data
           persistentVolumeClaim: {claimName: trends}
+        - name: files
+          configMap: {name: files, optional: true}
         - name: passwords
           secret:
             secretName: passwords

@@ -6,6 +6,7 @@ spec:
   # An old pod serves until a new one is ready, which takes a spare GPU. If you have none, swap the two numbers.
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  minReadySeconds: 90 # workers look for new replicas once a minute, and DNS may cache for 30 s
   progressDeadlineSeconds: 1800 # NVIDIA's image takes minutes to pull
   selector:
     matchLabels: {app.kubernetes.io/name: triton}

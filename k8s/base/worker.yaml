@@ -4,6 +4,7 @@ metadata:
   name: worker
 spec:
   # No `replicas`: `kubectl scale` or an autoscaler sets it, and `kubectl apply` leaves it alone.
+  progressDeadlineSeconds: 2400 # the first workers restart until Triton's image has been pulled
   selector:
     matchLabels: {app.kubernetes.io/name: worker}
   template:
@@ -18,6 +19,7 @@ spec:
           envFrom:
             - configMapRef: {name: kafka-settings}
             - configMapRef: {name: worker-settings}
+            - secretRef: {name: worker-secrets, optional: true}
           ports:
             - {name: metrics, containerPort: 8080}
           startupProbe:
@@ -37,9 +39,12 @@ spec:
             limits: {memory: 1Gi}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: files, mountPath: /etc/opinionstream, readOnly: true}
             - {name: passwords, mountPath: /secrets/passwords, readOnly: true}
       volumes:
         - {name: tmp, emptyDir: {}}
+        - name: files
+          configMap: {name: files, optional: true}
         - name: passwords
           secret:
             secretName: passwords

@@ -43,7 +43,13 @@ class Container:
         maps = of_kind(self._overlay, "ConfigMap")
         variables = {}
         for source in self.container.get("envFrom", []):
-            variables |= maps[source["configMapRef"]["name"]]["data"]
+            match source:
+                case {"configMapRef": {"name": name}}:
+                    variables |= maps[name]["data"]
+                case {"secretRef": {"name": name, "optional": True}}:
+                    variables |= self._secrets.get(name, {})
+                case _:
+                    raise NotImplementedError(source)
         for entry in self.container.get("env", []):
             match entry:
                 case {"value": value}:

@@ -73,10 +73,11 @@ def test_a_new_triton_tag_rolls_out_and_back_without_a_gap_or_a_restart_of_the_w
         return {pod["spec"]["containers"][0]["image"]: pod for pod in pods(cluster, "rollout", "triton")}
 
     def take_over(image, old=None):
-        """Plays the kubelet. The old pod must stay until the new one is ready, and then go."""
+        """Plays the kubelet. The old pod must stay until the new one has been ready a while, and then go."""
         pod = eventually(lambda: running().get(image))["metadata"]["name"]
         assert old is None or old in running()
-        ready = json.dumps({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
+        for_long = {"type": "Ready", "status": "True", "lastTransitionTime": "2000-01-01T00:00:00Z"}
+        ready = json.dumps({"status": {"phase": "Running", "conditions": [for_long]}})
         cluster.kubectl("patch", "pod", pod, "--namespace=rollout", "--subresource=status", f"--patch={ready}")
         eventually(lambda: list(running()) == [image])
 
@@ -153,9 +154,8 @@ def passes(overlay, direction, pod, peer, port):
 
     def allows(rule):
         peers, ports = rule.get("to", rule.get("from")), rule.get("ports")
-        return (not peers or any(map(is_peer, peers))) and (
-            not ports or any(each["port"] <= port <= each.get("endPort", each["port"]) for each in ports)
-        )
+        # A network plugin may ignore `endPort`, so this does too.
+        return (not peers or any(map(is_peer, peers))) and (not ports or port in [each["port"] for each in ports])
 
     policies = [each["spec"] for each in of_kind(overlay, "NetworkPolicy").values()]
     own = [spec for spec in policies if direction in spec["policyTypes"] and selects(spec["podSelector"], labels[pod])]
@@ -169,6 +169,7 @@ def passes(overlay, direction, pod, peer, port):
         ("production", "worker", "redis", 6379, True),
         ("production", "worker", "elsewhere", 9093, True),
         ("production", "trends", "elsewhere", 9093, True),
+        ("production", "worker", "kube-system", 53, True),
         ("production", "monitoring", "worker", 8080, True),
         ("production", "monitoring", "triton", 8002, True),
         ("production", "monitoring", "triton", 8001, False),

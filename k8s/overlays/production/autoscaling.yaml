@@ -39,7 +39,7 @@ metadata:
   name: triton
 spec:
   scaleTargetRef: {name: triton}
-  minReplicaCount: 1
+  minReplicaCount: 1 # yours: with 1, analysis pauses while its node is drained
   maxReplicaCount: 4 # yours: one GPU each
   advanced:
     horizontalPodAutoscalerConfig:
@@ -54,6 +54,7 @@ spec:
       metricType: Value # the query gives a mean already; do not divide it by the replicas
       metadata:
         serverAddress: http://prometheus-operated.monitoring:9090 # yours
+        ignoreNullValues: "false" # or a Prometheus that does not scrape Triton would read as no load
         threshold: "100" # milliseconds that a request waits for the encoder
         query: >-
           sum(rate(nv_inference_queue_duration_us{namespace="opinionstream", model="encoder"}[2m])) / 1000

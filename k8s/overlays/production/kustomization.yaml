@@ -21,7 +21,7 @@ configMapGenerator:
   - name: kafka-settings
     behavior: merge
     literals:
-      - OPINIONSTREAM_BROKERS=kafka.example.com:9093 # yours
+      - OPINIONSTREAM_BROKERS=kafka.example.com:9093 # yours: a full name, as KEDA calls from another namespace
       - OPINIONSTREAM_KAFKA_SASL=SCRAM-SHA-512 # with another, change `sasl` in autoscaling.yaml too
       - OPINIONSTREAM_KAFKA_PASSWORD_FILE=/secrets/kafka/password
       - OPINIONSTREAM_KAFKA_CA=/secrets/kafka/ca.crt
