@@ -20,8 +20,9 @@ run: $(INSTALLED)
 	@if [ -t 0 ] && [ -t 1 ]; then exec $(BIN)/opinionstream dashboard $(SAMPLE); \
 	else echo "To explore it: $(BIN)/opinionstream dashboard $(SAMPLE)"; fi
 
-test: $(INSTALLED)
+test:
 	@.ci/packages
+	@$(MAKE) --no-print-directory install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -39,9 +40,11 @@ lock: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file requirements.txt
 
+# Compiled now, as pip does: where PYTHONDONTWRITEBYTECODE is set, every start would compile torch again.
 $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --requirements requirements.txt
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.txt
 	$(BIN)/uv pip install --python $(BIN)/python --no-deps --editable .
+	@$(BIN)/python -m compileall -q worker training
 	@touch $@
 
 $(BIN)/uv:

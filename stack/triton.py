@@ -1,5 +1,6 @@
 """A real Triton server, from NVIDIA's PyTriton wheel."""
 
+import ctypes.util
 import os
 import platform
 import shutil
@@ -130,6 +131,9 @@ def obstacle() -> str | None:
         return f"it needs glibc 2.35 or later, and this system has {f'{library} {version}'.strip() or 'no glibc'}"
     if sys.version_info[:2] > _NEWEST_PYTHON:
         return f"it needs Python 3.13 or older, and this is {_PYTHON}. Delete .venv, then `make PYTHON=python3.13 ...`"
+    shared = Path(sysconfig.get_config_var("LIBDIR"), f"libpython{_PYTHON}.so.1.0")
+    if not shared.exists() and not ctypes.util.find_library(f"python{_PYTHON}"):
+        return f"it needs {shared.name}. On Debian, install libpython{_PYTHON}"
     return None
 
 

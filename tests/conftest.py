@@ -3,10 +3,14 @@
 A test that stops or freezes one must leave it answering. Give topics and groups names of their own.
 """
 
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import stack
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts would compile its imports again
 
 settings.register_profile(
     "quick", max_examples=50, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

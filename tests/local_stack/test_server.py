@@ -1,10 +1,13 @@
 """Starting and stopping, shown mostly on Redis because it starts at once."""
 
+import ctypes.util
 import os
 import platform
 import signal
+import socket
 import subprocess
 import sys
+import sysconfig
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,28 +17,30 @@ import redis
 
 import stack
 from stack import programs
+from stack.server import HOST
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_a_restart_keeps_the_port_and_the_data_even_of_a_frozen_server():
+def test_a_restart_keeps_the_port_the_data_and_the_password_even_of_a_frozen_server():
     with stack.Redis(secured=True) as server:
         server.client().set("key", "kept")
         os.kill(server.pid, signal.SIGSTOP)
         server.restart()
         assert server.client().get("key") == b"kept"
+        with pytest.raises(redis.AuthenticationError):
+            redis.from_url(server.url, ssl_ca_certs=str(server.certificates.ca)).ping()
     assert not server.answers()
     assert not server.folder.exists()
 
 
-def test_a_secured_redis_wants_its_password():
-    with stack.Redis(secured=True) as server, pytest.raises(redis.AuthenticationError):
-        redis.from_url(server.url, ssl_ca_certs=str(server.certificates.ca)).ping()
-
-
-def test_a_port_in_use_is_named(redis):
-    with pytest.raises(stack.StackError, match=f"another program listens on {redis.address}"):
-        stack.Redis(redis.port).__enter__()
+def test_a_port_in_use_is_named():
+    server = stack.Redis()
+    with (
+        socket.create_server((HOST, server.port)),
+        pytest.raises(stack.StackError, match=f"another program listens on {server.address}"),
+    ):
+        server.__enter__()
 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
@@ -58,6 +63,13 @@ def test_the_command_says_ready_and_leaves_nothing_behind(ending, status):
 def test_an_unsupported_platform_is_named(monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     with pytest.raises(stack.StackError, match=r"Triton cannot run here: .*this is Darwin"):
+        stack.Triton().__enter__()
+
+
+def test_a_python_without_its_shared_library_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sysconfig.get_config_vars(), "LIBDIR", str(tmp_path))
+    monkeypatch.setattr(ctypes.util, "find_library", lambda name: None)
+    with pytest.raises(stack.StackError, match=r"Triton cannot run here: .*install libpython3"):
         stack.Triton().__enter__()
 
 
