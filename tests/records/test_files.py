@@ -71,6 +71,9 @@ SAVED = {
     "american.csv": table(date="%m/%d/%y %I:%M %p"),
     "words.tsv": table("\t", ["Review ID", "PRODUCT NAME", "Review Date ", "Stars", "reviewText"], "%d %b %Y %H:%M"),
     "titled.csv": "Reviews,,,,\n# Exported: today\n\n" + table() + ",,,,\n  \nTotal,,,5.5,\n" + ",".join(NAMES),
+    "wrapped-names.csv": table(names=["Review\nID", "Product", "Date (UTC)", "Rating (1-5)", "Review\nText"]),
+    "joined.csv": (table().rpartition("r2")[0] + "\ufeff" + ",".join(NAMES) + "\r\nr2" + table().rpartition("r2")[2]),
+    "footer.csv": table() + "Grand Total,,,5.5,\nExported on 4 March,,,,\n",
     "nameless": table("|"),
     "packed.csv.gz": gzip.compress(table(date="%d/%m/%Y %H:%M").encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, OBJECTS)),
@@ -79,6 +82,9 @@ SAVED = {
     "indented.json": json.dumps(OBJECTS, indent=2, ensure_ascii=False),
     "objects.json": "\n".join(json.dumps(item, indent=2) for item in OBJECTS),
     "page.json": json.dumps({"reviews": OBJECTS, "next": None}, indent=2),
+    "answer.json": json.dumps({"message": "OK", "data": {"reviews": OBJECTS}}),
+    "joined.jsonl": b"".join(f"{json.dumps(item)}\n".encode("utf-8-sig") for item in OBJECTS),
+    "tweets.js": "window.YTD.tweets.part0 = " + json.dumps(OBJECTS, indent=2),
     "book.xlsx": workbook(),
     "table.parquet": parquet(),
     "table.parquet.gz": gzip.compress(parquet()),
@@ -119,8 +125,33 @@ def test_a_table_without_a_header_is_read_by_column_number(read_saved, name):
     assert parts(read_saved(name, content, **numbers)) == CLEAN
 
 
-def test_a_windows_character_far_down_a_file_is_read(read_saved):
-    assert read_saved("a.csv", ("text\n" + ("a" * 999 + "\n") * 200 + "Café").encode("cp1252"))[-1].text == "Café"
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_first_accent_far_down_a_file_is_read(read_saved, encoding, pack):
+    content = "text\n" + ("a" * 9999 + "\n") * 200 + "Café"
+    assert read_saved("a.csv", pack(content.encode(encoding)))[-1].text == "Café"
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Review #,Review (1-5),Review\n7,1,Poor", ["Poor"]),
+        ('id,"Review\nText"\n7,Poor', ["Poor"]),
+        ("Report\n\nid,text,rating,2026\n7,Poor,1,x", ["Poor"]),
+        ("Product,Kettle\nMonth,March\n,\nStars,Comment\n1,Poor", ["Poor"]),
+        ('"Reviews of March\nid,text\n7,Poor', ["Poor"]),
+        ("id,text,\n7,Poor,call back\n8,Good, but loud,", ["Poor", "bad-row"]),
+        ('id,text\n7,"Not \\"new\\", used"\n8,"Ends in \\"', ['Not "new", used', "Ends in \\"]),
+    ],
+    ids=["numbered", "wrapped", "year-column", "notes-above", "quote-above", "unnamed-column", "backslash"],
+)
+def test_the_text_column_is_found_and_read_whole(read_saved, content, expected):
+    assert texts(read_saved("a.csv", content)) == expected
+
+
+def test_a_date_and_a_time_of_day_may_have_a_column_each(read_saved):
+    records = read_saved("a.csv", "Date,Time,Review\n14/03/2026,5:06 PM,a\n04/03/2026,,b")
+    assert [f"{record.time:%m-%d %H:%M}" for record in records] == ["03-14 17:06", "03-04 00:00"]
 
 
 def test_another_encoding_can_be_named(read_saved):
@@ -161,6 +192,8 @@ def test_a_bad_row_costs_only_itself(read_saved, name, content, expected):
         ("a.csv.gz", gzip.compress(table().encode())[:-12], {}, "cannot read a.csv.gz"),
         ("a.xlsx", SAVED["book.xlsx"][:-100], {}, "not a readable xlsx"),
         ("a.parquet", SAVED["table.parquet"][:-100], {}, "not a readable Parquet"),
+        ("a.zip", b"PK\x03\x04" + bytes(26) + b"PK\x05\x06" + bytes(18), {}, "zip archive .* unpack it"),
+        ("a.xls", "<html><table></table></html>", {}, "a web page"),
         ("a.xls", b"\xd0\xcf\x11\xe0", {}, "save it as xlsx or CSV"),
         ("a.csv", table().encode("utf-16-le"), {}, "--encoding"),
     ],

@@ -46,6 +46,13 @@ RECORDS = {
                      {"repost_of": "3"}),
     "X v2 retweet alone": ({"id": "7", "created_at": ISO, "text": f"RT @robin: {ESCAPED}",
                             "referenced_tweets": [{"type": "retweeted", "id": "3"}]}, {"repost_of": "3"}),
+    "X v2 flattened": ({"id": "7", "created_at": ISO, "text": "RT @robin: The…", "referenced_tweets": [
+                        {"type": "retweeted", "id": "3", "text": ESCAPED}]}, {"repost_of": "3"}),
+    "X v1.1 as columns": ({"id": "7", "created_at": ISO, "text": "RT @robin: The…", "retweeted_status.id": "3",
+                           "retweeted_status.full_text": ESCAPED}, {"repost_of": "3"}),
+    "X scraper": ({"id": 7, "date": ISO, "rawContent": ESCAPED, "retweetCount": 0}, {}),
+    "Bluesky search": ({"uri": POST, "cid": "c", "author": {"handle": AUTHOR},
+                        "record": {"text": TEXT, "createdAt": ISO}}, {"record_id": POST}),
     "X archive": ({"tweet": {"id": "7", "id_str": "7", "created_at": TWEETED, "full_text": ESCAPED}}, {}),
     "Bluesky post": (jetstream("create", "post", text=TEXT, createdAt=ISO), {"record_id": POST}),
     "Bluesky repost": (jetstream("create", "repost", subject={"uri": POST}),
@@ -85,6 +92,18 @@ RECORDS = {
     "App Store Connect": ({"type": "customerReviews", "id": "7", "attributes": {"rating": 2, "title": "Flimsy",
                            "body": TEXT, "reviewerNickname": AUTHOR, "createdDate": "2026-03-03T22:06:07-07:00"}},
                           {"text": TITLED, "rating": 2}),
+    "App Store page": ({"type": "user-reviews", "id": "7", "attributes": {"rating": 2, "title": "Flimsy", "date": ISO,
+                        "review": TEXT, "developerResponse": {"body": REPLY}}}, {"text": TITLED, "rating": 2}),
+    "Google Places": ({"rating": 2, "text": {"text": TEXT, "languageCode": "en"}, "publishTime": ISO},
+                      {"record_id": None, "rating": 2}),
+    "Google stars alone": ({"reviewId": "7", "reviewer": {"displayName": AUTHOR}, "starRating": "TWO",
+                            "createTime": ISO, "reviewReply": {"comment": REPLY}}, {"text": "", "rating": 2}),
+    "schema.org": ({"reviewBody": TEXT, "datePublished": ISO, "reviewRating": {"ratingValue": "2"},
+                    "itemReviewed": {"name": "Bag"}}, {"record_id": None, "subject": "Bag", "rating": 2}),
+    "a shop's webhook": ({"id": "e1", "review": {"id": 7, "body": TEXT, "created_at": ISO, "rating": 2},
+                          "product": {"id": 1, "title": "Bag"}}, {"subject": "Bag", "rating": 2}),
+    "a subject left out": ({"id": 7, "text": TEXT, "time": ISO, "product": "N/A", "brand": "Bag"}, {"subject": "Bag"}),
+    "a message with items": ({"id": 7, "message": TEXT, "time": ISO, "items": [{"size": 1}]}, {}),
     "App Store feed": ({"author": {"name": {"label": AUTHOR}}, "updated": {"label": ISO}, "im:rating": {"label": "2"},
                         "id": {"label": "7"}, "title": {"label": "Flimsy"},
                         "content": {"label": TEXT, "attributes": {"type": "text"}}}, {"text": TITLED, "rating": 2}),
@@ -175,6 +194,10 @@ def test_a_wrong_text_field_is_never_passed_over(read, name):
 )
 def test_a_title_is_analysed_unless_the_platform_wrote_it(read, title, expected):
     assert read({"title": title, "text": TEXT}).text == expected
+
+
+def test_a_platforms_excerpt_is_known_though_its_spaces_differ(read):
+    assert read({"title": "It frays. Then it ...", "text": "It frays.  Then it snaps."}).text.count("frays") == 1
 
 
 def test_a_plain_text_is_left_as_it_is(read):

@@ -90,13 +90,16 @@ def test_a_misspelt_path_is_pointed_out(read, caplog):
 
 @pytest.mark.parametrize(
     ("written", "expected"),
-    [(2**70 + 1, str(2**70 + 1)), ("007", "007"), (701.0, "701"), ("701.0", "701"), ("1.01E+2", "101")],
+    [
+        *((2**70 + 1, str(2**70 + 1)), ("007", "007"), (701.0, "701"), ("701.0", "701"), ("1.01E+2", "101")),
+        *(('="007"', "007"), ("'007", "007"), ("5E17", "5E17")),
+    ],
 )
 def test_an_id_keeps_every_digit(read, written, expected):
     assert read({"id": written, "text": "Fine"}).record_id == expected
 
 
-@pytest.mark.parametrize("written", [None, "", "5.70E+17", "5,7E+17", 5.7e17, True, {"a": 1}])
+@pytest.mark.parametrize("written", [None, "", "5.70E+17", "5,7E+17", "5.7E17", 5.7e17, True, {"a": 1}])
 def test_a_missing_or_rounded_id_comes_from_content_and_offset(read, written):
     def record_id(text, offset):
         return read({"id": written, "text": text}, offset=offset).record_id
@@ -110,7 +113,8 @@ def test_a_missing_or_rounded_id_comes_from_content_and_offset(read, written):
     [
         *(STAMP // 1000, STAMP, STAMP * 1000, STAMP * 10**6, f"{STAMP // 1000}.0", 46085.212581018, 20260304050607),
         *("2026/03/04 05:06:07", "2026-03-04 05:06:07 UTC", "4 Mar 2026 5:06:07 am", "March 3, 2026 9:06:07 PM PST"),
-        "2026-03-04 06:06:07 +0100 CET",
+        *("2026-03-04 06:06:07 +0100 CET", "2026-03-04T06:06:07+01:00[Europe/Paris]", "2026-03-04 15:06:07 AEST"),
+        *("Mar 4, 2026 · 5:06:07 AM UTC", {"seconds": STAMP // 1000, "nanos": 0}),
         *("Wed, 04 Mar 2026 05:06:07 GMT", "Wed Mar 04 2026 06:06:07 GMT+0100 (Central European Standard Time)"),
     ],
 )
@@ -136,7 +140,10 @@ def test_a_date_that_could_be_swapped_needs_the_option(read):
 
 @pytest.mark.parametrize(
     ("written", "expected"),
-    [("4,5", 4.5), ("4/5", 4), ("4.0 out of 5 stars", 4), ("FOUR", 4), ("★★★★☆", 4), ("n/a", None), (True, None)],
+    [
+        *(("4,5", 4.5), ("4/5", 4), ("4.0 out of 5 stars", 4), ("4 - Very good", 4), ("FOUR", 4), ("★★★★☆", 4)),
+        *(("n/a", None), ("4-5", None), (4.099999904632568, 4.1), (True, None)),
+    ],
 )
 def test_a_rating_is_a_number_or_nothing(read, written, expected):
     assert read({"text": "Fine", "rating": written}).rating == expected

@@ -39,6 +39,8 @@ def workbook_rows(file: IO[bytes], settings: ReadSettings, source: str) -> Itera
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
     with _reading(source, "xlsx workbook"):
         with zipfile.ZipFile(file) as archive:
+            if "[Content_Types].xml" not in archive.namelist():
+                raise InputError(f"{source} is a zip archive or another program's sheet: unpack it, or save it as xlsx")
             if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
                 raise InputError(f"{source} unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes: save it as CSV")
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:

@@ -32,6 +32,7 @@ _NOT_READ = {
     b"%PDF-": "a PDF: save its texts as plain text or CSV",
     b"```": "inside a Markdown fence: remove its first and last line",
     b"<?xml": "XML: convert it to JSON Lines or CSV",
+    b"<html": "a web page: open it in a spreadsheet, and save it as xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it, or use gzip",
     b"\xfd7zXZ": "compressed with xz: unpack it, or use gzip",
     b"BZh9": "compressed with bzip2: unpack it, or use gzip",
@@ -40,6 +41,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _ARRAY = re.compile(r'\s*+\[\s*+(?:[{"]|\]?\s*+$)')
 _INDENTED = re.compile(r'\s*+\{(?:[^\r\n]*+(?<!\})[\r\n]++[ \t]++["{]|[ \t]*+[\r\n]++")')
+_X_ARCHIVE = re.compile(r"window\.YTD\.[\w.]++ = ")  # tweets.js is a JSON array after this
 _JSON = re.compile(r'\s*+\{\s*+["}]')
 
 
@@ -93,6 +95,8 @@ def _rows(
             raise source.not_text()
         if source.suffix == ".json" and head.startswith(("//", "/*", "#")):
             raise InputError(f"{source.name} starts with a comment, which JSON does not allow: remove it")
+        if script := _X_ARCHIVE.match(head):
+            head = head.removeprefix(text.read(script.end()))
         is_json = _JSON.match(head) or source.suffix in (".json", *_LINES_SUFFIXES)
         if _INDENTED.match(head) or (_ARRAY.match(head) and (source.suffix not in _LINES_SUFFIXES or "{" in head[:9])):
             yield from _parsed(json_values(text, source.name), mapper, parse)

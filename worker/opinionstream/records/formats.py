@@ -36,17 +36,20 @@ PLAIN = Format(
     full_text="full_text",
     text="review_text review_body review_content reviews.text text tweet_text tweet review comment_text body content"
     " message_text comment comments feedback customer_review post_text message post sentence reviews review.text"
-    " review.body",
+    " review.body review.content text.text",
     title="review_title review_headline review_summary reviews.title review.title headline summary title",
-    id="record_id review_id reviews.id tweet_id id_str id post_id comment_id message_id feedback_id status_id uuid",
+    id="record_id review_id review.id reviews.id tweet_id id_str id post_id comment_id message_id feedback_id"
+    " status_id uuid",
     time="time review_time review_date review_created_utc reviews.date review.date tweet_created created_at timestamp"
     " date_time date created created_utc created_date create_time published_at published_date posted_at submitted_at"
-    " time_created date_posted post_date at ts updated updated_at",
-    subject="subject product product_name product_title brand company airline hotel hotel_name restaurant venue"
-    " business_name app app_name product_id product_sku sku parent_asin asin business_id app_id package_name"
-    " domain_url business_unit_id",
-    rating="rating stars star_rating review_rating review_stars review_score reviews.rating review.rating overall"
-    " score",
+    " time_created date_posted post_date review.created_at review_timestamp reviewed_at date_of_review date_created"
+    " created_on creation_date date_published publish_time date_submitted submission_date tweet_date"
+    " at ts updated updated_at",
+    subject="subject product product.name product.title brand brand.name company company.name airline hotel hotel.name"
+    " restaurant restaurant.name venue business.name app app.name item_reviewed.name product.id product.sku sku"
+    " parent_asin asin business.id app.id package_name domain_url business_unit_id",
+    rating="rating stars star_rating review_rating.rating_value review.rating review.stars review.score"
+    " reviews.rating overall overall_rating score",
     repost_of="repost_of retweet_id retweeted_id",
     author="user_id reviewer_id author_id customer_id consumer_id user_name reviewer_name consumer_name screen_name"
     " author reviewer user customer name",
@@ -93,11 +96,19 @@ FORMATS = (
         text_optional=True,
     ),
     Format(
+        "Bluesky search",
+        "uri&cid&record.text",
+        text="record.text",
+        id="uri",
+        time="record.createdAt indexedAt",
+    ),
+    Format(
         "X",
         "id_str tweet_id retweeted_status extended_tweet retweet_count edit_history_tweet_ids matching_rules"
-        " note_tweet referenced_tweets public_metrics data.text&data.id",
+        " note_tweet referenced_tweets public_metrics possibly_sensitive retweeted_status.id data.text&data.id",
         full_text="retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text"
-        " extended_tweet.full_text note_tweet.text",
+        " referenced_tweets.type=retweeted.note_tweet.text referenced_tweets.type=retweeted.text"
+        " extended_tweet.full_text note_tweet.text raw_content",
         time="created_at timestamp_ms",
         subject="subject matching_rules.0.tag",
         repost_of="retweeted_status.id_str retweeted_status.id referenced_tweets.type=retweeted.id",
@@ -133,12 +144,13 @@ FORMATS = (
     ),
     Format(
         "App Store Connect",
-        "type==customerReviews attributes.reviewerNickname",
-        text="attributes.body",
+        "type==customerReviews type==user-reviews attributes.reviewerNickname",
+        text="attributes.body attributes.review",
         title="attributes.title",
-        time="attributes.createdDate",
+        time="attributes.createdDate attributes.date",
         rating="attributes.rating",
     ),
+    Format("Google Business Profile", "review_id&star_rating&create_time&reviewer", text_optional=True),
     Format("App Store feed", "im:rating", text="content.label", rating="im:rating"),
     Format(
         "Trustpilot",
@@ -179,7 +191,10 @@ ENVELOPES = (
 )
 
 # Where an API's answer keeps its list of records.
-PAGES = "data reviews statuses tweets feed.entry events results items records"
+PAGES = (
+    "data data.reviews result.reviews reviews product_reviews statuses tweets posts feed.entry events results items"
+    " records"
+)
 
 # Single-field objects that only give a value's type: Avro's JSON unions, MongoDB's exports, the App Store feed.
 WRAPPERS = frozenset(

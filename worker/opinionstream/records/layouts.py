@@ -3,7 +3,7 @@
 from typing import Any
 
 from opinionstream.records.formats import ENVELOPES, FORMATS, NOTICES, PAGES, PLAIN, Format
-from opinionstream.records.paths import MISSING, Fields, Route, Shape, first, follow
+from opinionstream.records.paths import MISSING, Fields, Route, Shape, first, fold, follow
 from opinionstream.records.payloads import parse
 from opinionstream.records.settings import ReadSettings
 
@@ -129,7 +129,10 @@ class Layouts:
         for route in plan.pages:
             items = first(value, [route])
             if type(items) is list and items and all(type(item) is dict for item in items):
-                if _has_text(value, plan.plain.text):
+                own = plan.plain.text
+                if _has_text(items[0], self._plan(items[0]).plain.text):  # beside records, a message is "OK"
+                    own = [route for route in own if fold(route[0]) != "message"]
+                if _has_text(value, own):
                     return None
                 # What the page says of all its records: their subject, and the originals of X's reposts.
                 shared = {key: value[key] for key, _ in [*plan.plain.subject, ("includes", ())] if key in value}

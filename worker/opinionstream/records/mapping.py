@@ -26,6 +26,7 @@ Place = Callable[[bytes, Origin], object]
 _log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
 _RETWEET_PREFIX = re.compile(r"RT @\w+: ")
+_CLOCK = re.compile(r"\d\d?:\d\d")
 _KEEP_ALIVES = ("", ":thump")  # X's empty line and Mastodon's comment
 
 
@@ -105,7 +106,7 @@ class Mapper:
             source=source,
             text=text,
             origin=origin,
-            subject=as_name(first(fields, layout.subject), "subject") or None if layout.subject else None,
+            subject=_subject(fields, layout.subject),
             time=time,
             time_source="record" if time else None,
             rating=self._rating(fields, layout) if layout.rating else None,
@@ -162,9 +163,15 @@ class Mapper:
         return content.hexdigest()
 
     def _time(self, fields: Fields, layout: Layout) -> datetime | None:
+        clock = None  # a table may have a column for the time of day and another for the date
         for key, steps in layout.time:
-            if time := as_time(follow(fields[key], steps) if steps else fields[key], self.date_order):
+            written = follow(fields[key], steps) if steps else fields[key]
+            if time := as_time(written, self.date_order):
+                if clock and time.time() == datetime.min.time():
+                    return as_time(f"{time:%Y-%m-%d} {clock}", None) or time
                 return time
+            if type(written) is str and _CLOCK.match(written):
+                clock = written
         if layout.time and not layout.format.deletes:
             self._check_blank("time", fields, layout.time, "a whole date from 1980 to 2099")
         return None
@@ -194,6 +201,13 @@ class Mapper:
                 path = self._settings.path_of(role)
                 _log.warning("The first record has no --%s-field %r. Its fields: %s", role, path, describe(fields))
         self._unseen.clear()
+
+
+def _subject(fields: Fields, routes: list[Route]) -> str | None:
+    for route in routes:
+        if not is_nothing(name := as_name(first(fields, [route]), "subject")):
+            return name
+    return None
 
 
 def _attributes(fields: Fields, keep: list[tuple[str, list[Route]]]) -> dict[str, Any]:

@@ -13,17 +13,19 @@ Route = tuple[str, Steps]  # a top-level key as the message spells it, and the s
 MISSING: Any = object()
 
 _PUNCTUATION = re.compile(r"[\W_]+")
+_UNIT = re.compile(r"(rating|score|stars|date|time) ?\((?:utc|gmt|(?:out of )?[\d /–-]++(?:stars)?)\)$", re.IGNORECASE)
 _LONGEST_NAME = 200
 
 
 def fold(name: str) -> str:
-    """`Review Text`, `review_text` and `reviewText` are one name."""
+    """`Review Text`, `review_text` and `reviewText` are one name, as are `Rating` and `Rating (1-5)`."""
     return _fold(name) if len(name) <= _LONGEST_NAME else name
 
 
 @lru_cache(maxsize=4096)
 def _fold(name: str) -> str:
-    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", name)).casefold() or name
+    words = _UNIT.sub(r"\1", unicodedata.normalize("NFKC", name)).replace(" #", " no")  # a number is no text
+    return _PUNCTUATION.sub("", words).casefold() or name
 
 
 class Shape:

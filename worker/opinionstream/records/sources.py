@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -17,10 +18,8 @@ from opinionstream.records.limits import MAX_MESSAGE_BYTES, Refusal, too_large
 from opinionstream.records.payloads import SURROGATE
 
 HEAD_BYTES = 256 * 1024
-# The first line that is not ASCII, which says nothing of the encoding. JSON has none: its standard says UTF-8.
-_TELLING_LINE = re.compile(rb'(?!\s*+(?:\{|\[\s*+[{"]))(?:[^\n\x80-\xff]*+\n)*+([^\n\x80-\xff]*+[\x80-\xff].*\n?)')
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
-
+_JSON = re.compile(rb'\s*+(?:\{|\[\s*+[{"])')  # its standard says UTF-8
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _MARK = "opinionstream.mark"
 
 _log = logging.getLogger(__name__)
@@ -72,18 +71,20 @@ class Source:
     def text(self, stream: io.BufferedReader) -> tuple[str, IO[str]]:
         """What has arrived so far, and all of the text. A byte that cannot be decoded becomes a surrogate."""
         head = stream.peek()
-        self._encoding = self._encoding or self._encoding_of(head)
+        self._encoding = self._encoding or ("utf-8" if _JSON.match(head) else self._detect(head))
         text = io.TextIOWrapper(stream, self._encoding, _MARK, newline="")
         return head.decode(self._encoding, "ignore"), text
 
-    def _encoding_of(self, head: bytes) -> str:
+    def _detect(self, head: bytes) -> str:
+        """From the first line that is not ASCII, so that a damaged byte further down costs only its own row."""
         import chardet
 
-        sample = _TELLING_LINE.match(head)
-        found = chardet.detect(sample[1] if sample else b"", include_encodings=[*_UNICODE, "cp1252"])["encoding"]
+        with self.open() if self.can_reopen else io.BytesIO(head) as file:
+            line = next(filterfalse(bytes.isascii, iter(partial(file.readline, HEAD_BYTES), b"")), b"")
+        found = chardet.detect(line, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
         if found is None:
             raise self.not_text()
-        if found.lower() not in _UNICODE:
+        if found == "Windows-1252":
             _log.warning("%s is not UTF-8, and is read as %s. --encoding names another.", self.name, found)
         return found
 
@@ -94,7 +95,7 @@ class Source:
 def lines(text: IO[str]) -> Iterator[tuple[int, str]]:
     """Numbered lines. One past the limit is cut there, for `check` to refuse."""
     for number, line in enumerate(iter(partial(text.readline, MAX_MESSAGE_BYTES + 1), ""), 1):
-        yield number, line
+        yield number, line.removeprefix("\ufeff")  # files that were joined keep their byte-order marks
         while len(line) > MAX_MESSAGE_BYTES and not line.endswith(("\n", "\r")):
             line = text.readline(MAX_MESSAGE_BYTES + 1)
 
@@ -102,7 +103,7 @@ def lines(text: IO[str]) -> Iterator[tuple[int, str]]:
 def check(text: str) -> str:
     """Refuses a line or a row that is too large or was not decoded."""
     if len(text) > MAX_MESSAGE_BYTES:
-        raise too_large("row")
+        raise too_large("row, or the JSON value with all that it holds,")
     if not text.isascii() and SURROGATE.search(text):
         raise Refusal("bad-encoding", "the row is not in the file's encoding: name it with --encoding", "--encoding")
     return text

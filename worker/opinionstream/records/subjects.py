@@ -46,7 +46,7 @@ class Subjects:
             table = document["subjects"] if isinstance(document.get("subjects"), dict) else document
             aliases = msgspec.convert(table, dict[str, list[str] | str])
         except (OSError, ValueError) as error:
-            example = 'Acme = ["Acme Air", "@acme", "#flyacme"]'
+            example = '"Acme Air" = ["Acme", "@acme", "#flyacme"]'
             raise SettingsError(f"--subjects {path}: {error}. It must be UTF-8 TOML such as: {example}") from error
         return cls({subject: [names] if isinstance(names, str) else names for subject, names in aliases.items()})
 

@@ -4,6 +4,8 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,7 +23,9 @@ _HEADER_ROWS = 30  # how far down a header is looked for
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # a table of one column leaves its commas unquoted
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_NO_RECORD = re.compile(r"[\s-]*+(?:(?:totals?|sum|average):?\s.*)?", re.IGNORECASE | re.DOTALL)
+_NO_RECORD = re.compile(
+    r"[\s-]*+(?:(?:(?:grand |sub-?)?totals?|sum|average|exported|generated):?\s.*)?", re.IGNORECASE | re.DOTALL
+)
 _NAME = re.compile(r"[^!?]{0,60}(?<![.,])")
 _COLUMN_NUMBER = re.compile(r"[1-9]\d{0,3}")
 _KNOWN = {
@@ -35,6 +39,7 @@ class Header(NamedTuple):
     names: Cells
     roles: int  # how many parts of a record it has a name for
     text_column: int | None
+    width: int  # with the columns at its end that have no name
 
     @property
     def rank(self) -> tuple[int, bool, int]:
@@ -47,15 +52,15 @@ def find_header(rows: Iterable[Cells], settings: ReadSettings) -> Header | None:
         width = max(map(len, islice(rows, _HEADER_ROWS)), default=0)
         return _numbered(width, settings) if width else None
     headers: list[Header] = []
-    widest = 0
+    widest = above = 0
     for line, cells in enumerate(islice(rows, _HEADER_ROWS), 1):
         header = _as_header(line, cells, settings)
         width = sum(map(bool, header.names))
-        # Only titles stand above a header, and they are narrower. So a data cell that says "review" makes no header.
-        could_be = (width > widest or widest == 1 or header.roles > 2) and not any(map(str.isdecimal, header.names))
-        if width and (could_be or not headers):
+        # Titles above a header are narrower, or set off by an empty row. So a data cell "review" makes no header.
+        could_be = (width > widest or widest == 1) and not any(map(str.isdecimal, header.names))
+        if width and (could_be or header.roles > (2 if above else 1) or not headers):
             headers.append(header)
-        widest = max(widest, width)
+        widest, above = max(widest, width), width
     return max(headers, key=lambda header: header.rank, default=None)
 
 
@@ -79,7 +84,7 @@ def _as_header(line: int, cells: Cells, settings: ReadSettings) -> Header:
         return next((names.index(name) for name, steps in routes if not steps), None)
 
     columns = [column("text", *_KNOWN["full_text"]), *map(column, ROLES[1:])]
-    return Header(line, names, len(columns) - columns.count(None), columns[0])
+    return Header(line, names, len(columns) - columns.count(None), columns[0], len(cells))
 
 
 def check_columns(names: Cells, settings: ReadSettings, source: str) -> None:
@@ -134,7 +139,7 @@ class Delimited(NamedTuple):
             return cls._without_header(first_lines, settings)
         tables = []
         for separator in _SEPARATORS:
-            if header := find_header((_split(line, separator) for line in first_lines), settings):
+            if header := find_header(_by_last_line(first_lines, separator), settings):
                 line = first_lines[header.line - 1]
                 is_padded = line.count(separator) == line.count(separator + " ") > 0
                 below = next(csv.reader(first_lines[header.line :], delimiter=separator), header.names)
@@ -146,7 +151,7 @@ class Delimited(NamedTuple):
                     and all(map(_NAME.fullmatch, header.names))
                     and len(below) >= len(header.names)
                 )
-                tables.append(cls(header, separator if separator in line else _NO_SEPARATOR, is_padded, is_evident))
+                tables.append(cls(header, separator if header.width > 1 else _NO_SEPARATOR, is_padded, is_evident))
         return max(tables, key=lambda table: (table.header.rank, table.separator != _NO_SEPARATOR), default=None)
 
     @classmethod
@@ -181,7 +186,7 @@ class Delimited(NamedTuple):
                 if cells is None:
                     raise Refusal("bad-row", "the row has a quote that is not closed")
                 is_cut = len(cells) <= (self.header.text_column or 0) and "".join(cells).strip()
-                if is_cut or "".join(cells[width:]).strip():
+                if is_cut or (len(cells) > self.header.width and "".join(cells[width:]).strip()):
                     reason = (
                         f"the row has {len(cells)} cells and the header {width}: quote a text that holds a separator"
                     )
@@ -193,14 +198,24 @@ class Delimited(NamedTuple):
 
     def _as_typed(self, feed: "_Feed") -> list[str] | None:
         """The row's first line with its quotes as plain text, if that fits. Tab-separated files often quote nothing."""
-        line = feed.taken[0][1]
-        cells = line.rstrip("\r\n").split(self.separator)
-        is_plain = self.separator == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
+        line = feed.taken[0][1].rstrip("\r\n")
+        if '\\"' in line and line.replace('\\"', "").count('"') % 2 == 0:  # as Spark and MySQL write a quote
+            cells, is_plain = next(csv.reader([line], delimiter=self.separator, escapechar="\\")), True
+        else:
+            cells = line.split(self.separator)
+            is_plain = self.separator == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
         return cells if is_plain and len(cells) == len(self.header.names) else None
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+def _by_last_line(lines: list[str], separator: str) -> list[Cells]:
+    """For each line, the row that ends on it. A name in a header may hold a line break."""
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader = split(lines, strict=True)
+    rows: list[Cells] = []
+    with suppress(csv.Error):  # from a stray quote on, each line stands alone
+        for cells in reader:
+            rows += [*[()] * (reader.line_num - len(rows) - 1), cells]
+    return rows + [next(split([line])) for line in lines[len(rows) :]]
 
 
 class _Feed:

@@ -47,7 +47,7 @@ def with_title(title: str, body: str) -> str:
     if not title or _STAR_TITLE.fullmatch(title) or title == body.strip():
         return body
     if title.endswith(_ELLIPSES) or title.startswith(_ELLIPSES):
-        excerpt = title.strip(".… ")
-        if excerpt.casefold() in body.casefold():
+        excerpt, whole = (" ".join(text.casefold().split()) for text in (title.strip(".… "), body))
+        if excerpt in whole:
             return body
     return f"{title}\n{body}" if body.strip() else title

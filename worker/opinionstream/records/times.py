@@ -25,9 +25,10 @@ _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.
 _TWEET = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
 _MONTHS = {name.title(): f"{number:02}" for number, name in enumerate(_MONTH_NAME.pattern.split("|"), 1)}
 # dateutil reads "GMT+1" as POSIX does, with the sign reversed. Browsers and people mean +01:00.
-# Browsers and Go also add the zone's name after its offset, and Amazon's pages put words before the date.
-_NO_PART = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|(?<=[+-]\d{4}) [A-Z]{3,5}$|^Reviewed (?:in .* )?on ")
-_ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "JST": 9}
+# Browsers, Go and Java add the zone's name after its offset. Amazon's pages put words before the date, and X's a dot.
+_NO_PART = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|[(\[].*[)\]]$|(?<=[+-]\d{4}) [A-Z]{3,5}$|^Reviewed (?:in .* )?on |·")
+_ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
+_ZONES |= {"SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
@@ -37,6 +38,8 @@ def as_time(value: Any, order: str | None) -> datetime | None:
     try:
         if type(value) is str:
             time = _from_text(value.strip(), order) if len(value) <= _LONGEST else None
+        elif type(value) is dict:  # Protobuf's and Firestore's Timestamp
+            time = as_time(value.get("seconds", value.get("_seconds")), order)
         else:
             time = _from_number(value) if type(value) in (int, float) else None
         if time is None:

@@ -9,12 +9,13 @@ from typing import Any
 from opinionstream.records.formats import WRAPPERS
 from opinionstream.records.limits import MAX_NAME_CHARACTERS, too_large
 
-_EXPONENT = re.compile(r"\d(?:[.,](\d{1,20}))?[eE]\+(\d{1,2})")
-_WHOLE = re.compile(r"(\d+)\.0")  # pandas writes a column of whole numbers so once it has a gap
+_EXPONENT = re.compile(r"\d(?:[.,](\d{1,20}))?(?(1)(?:[eE]\+|E)|[eE]\+)(\d{1,2})")  # Java writes 5.7E17
+# pandas writes 7.0 once a column has a gap. Exports write '7 or ="7" to keep a spreadsheet from rounding.
+_WHOLE = re.compile(r"(\d+)\.0|'(\d+)|=\"(\w+)\"")
 _EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits
 _RATING = re.compile(
     r"(?:rated )?(-?\d{1,6}(?:[.,]\d{1,17})?(?:e[+-]\d\d?)?)"
-    r"(?: ?(?:/|out of|of) ?\d+(?:\.0)?)?(?:[ -]?(?:stars?|★|⭐))?"
+    r"(?: ?(?:/|out of|of) ?\d+(?:\.0)?)?(?:[ -]?(?:stars?|★|⭐))?(?: ?[-–:=(] ?[a-z][a-z )]*)?"
 )
 _RATING_WORDS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _STARS = re.compile("([★⭐]{1,10})☆*")
@@ -54,16 +55,14 @@ def as_id(value: Any) -> str | None:
     name = as_name(value, "id")
     if name is None or name.lower() in _NOTHING:
         return None
-    if "+" in name and (number := _EXPONENT.fullmatch(name)):
+    if number := _EXPONENT.fullmatch(name):
         exact = len(number[1] or "") >= int(number[2])
         return f"{Decimal(name.replace(',', '.')).normalize():f}" if exact else None
-    if name.endswith(".0") and (whole := _WHOLE.fullmatch(name)):
-        return whole[1]
-    return name
+    return whole[1] or whole[2] or whole[3] if (whole := _WHOLE.fullmatch(name)) else name
 
 
 def as_rating(value: Any) -> int | float | None:
-    """Reads 4, "4,5", "4/5", "4.0 out of 5 stars", "FOUR" and "★★★★☆"."""
+    """Reads 4, "4,5", "4/5", "4.0 out of 5 stars", "4 - Good", "FOUR" and "★★★★☆"."""
     value = unwrap(value)
     if type(value) is str:
         written = unicodedata.normalize("NFKC", value[:40]).strip().lower().replace("\ufe0f", "")
@@ -75,4 +74,4 @@ def as_rating(value: Any) -> int | float | None:
             value = _RATING_WORDS.get(written.removesuffix("s").removesuffix(" star"))
     if type(value) not in (int, float) or not -1e6 < value < 1e6:  # NaN fails the comparison too
         return None
-    return int(value) if value == int(value) else float(value)
+    return int(value) if value == int(value) else round(float(value), 6)  # a 32-bit 4.1 arrives as 4.0999999
