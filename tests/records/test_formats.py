@@ -32,6 +32,9 @@ ROW = {"id": 7, "body": TEXT, "created_at": SECONDS * 10**6}
 RECORDS = {
     "plain": ({"id": 7, "text": TEXT, "time": "2026-03-04T06:06:07+01:00", "subject": "Bag", "rating": 4.5},
               {"subject": "Bag", "rating": 4.5}),
+    "Reddit post": ({"id": "7", "subreddit": "bags", "title": "Flimsy", "selftext": ESCAPED, "score": 4,
+                     "created_utc": SECONDS, "author": AUTHOR}, {"text": TITLED}),
+    "Reddit comment": ({"id": "7", "subreddit": "bags", "body": ESCAPED, "score": 212, "created_utc": SECONDS}, {}),
     "X v1.1 long": ({"id": 7, "id_str": "7", "created_at": TWEETED, "text": "The st…", "user": {"screen_name": AUTHOR},
                      "extended_tweet": {"full_text": ESCAPED}}, {}),
     "X v1.1 extended mode": ({"id_str": "7", "created_at": TWEETED, "full_text": ESCAPED}, {}),

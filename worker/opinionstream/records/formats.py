@@ -29,6 +29,7 @@ class Format(NamedTuple):
     markup: Markup | None = None
     text_optional: bool = False  # the platform leaves the field out of a rating without words
     deletes: bool = False
+    rated: bool = True  # False where `score` counts votes
 
 
 PLAIN = Format(
@@ -132,6 +133,10 @@ FORMATS = (
         subject="subject parent_asin asin",
         markup="html",
         text_optional=True,
+    ),
+    Format("Reddit post", "subreddit&selftext", text="selftext", markup="entities", rated=False),
+    Format(
+        "Reddit comment", "subreddit score&ups score&upvote_ratio score&num_comments", markup="entities", rated=False
     ),
     Format("Google Play Console", "review_submit_date_and_time", time="review_submit_date_and_time"),
     Format(

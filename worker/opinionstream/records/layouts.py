@@ -66,7 +66,8 @@ class Layout:
         self.text = routes("text")
         self.full_text = [] if chosen else by_name("full_text")
         self.title = routes("title") if settings.title_field or not chosen else []
-        self.id, self.rating = routes("id"), routes("rating")
+        self.id = routes("id")
+        self.rating = routes("rating") if form.rated or settings.rating_field else []
         self.time = shape.routes(form.time.split()) if form.deletes else routes("time")
         self.id_parts = shape.routes(form.id.split()) if form.id_prefix and not settings.id_field else []
         self.subject = routes("subject") if settings.subject_field or not settings.subject else []
