@@ -92,7 +92,8 @@ def test_a_header_name_that_cannot_be_unpacked_stops_the_worker_at_its_place(rig
         def encode(self, _encoding):
             return super().encode("latin-1")
 
-    monkeypatch.setattr("aiokafka.producer.message_accumulator.DefaultRecordBatchBuilder", _DefaultRecordBatchBuilderPy)
+    for module in ("producer", "message_accumulator"):  # the compiled builder takes only a plain str
+        monkeypatch.setattr(f"aiokafka.producer.{module}.DefaultRecordBatchBuilder", _DefaultRecordBatchBuilderPy)
     rig.create(partitions=1).feed([review("r1", "Fine."), review("r2", "Fine.", "events", (Latin1("café"), b""))])
     assert f"offset 1 of {rig.topic}[0] has a header" in rig.start_worker().last_words()
     assert rig.committed() == {}

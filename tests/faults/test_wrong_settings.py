@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import fastavro
 
 from stack import free_port
-from tests.faults.rig import message, review
+from tests.faults.rig import command, message, review
 
 SCHEMA = {"type": "record", "name": "Review", "fields": [{"name": name, "type": "string"} for name in ("id", "text")]}
 PASSWORD = "registry-secret"
@@ -79,6 +79,9 @@ def test_the_registry_must_be_given_and_let_us_in_but_may_be_away(rig):
     assert (worker.get("/readyz")[0], rig.committed()) == (503, {})
     with registry(port, certificates):
         rig.wait_done()
+        for password, status in ((PASSWORD, 0), ("wrong-secret", 1)):
+            env = {"OPINIONSTREAM_SCHEMA_REGISTRY_PASSWORD": password}
+            assert command("check", *rig.options(), "--topics", rig.topic, *options, env=env).returncode == status
     assert sorted(event["record_id"] for event in rig.events()) == sorted(f"r{number}" for number in range(100))
     assert rig.read(rig.dead_letters) == []
     assert "secret" not in refused.log + worker.log

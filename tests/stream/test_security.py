@@ -130,6 +130,16 @@ def test_redis_is_reached_over_verified_tls_with_a_password(rig, tmp_path):
         rig.start_worker(*options)
         with redis.client() as client:
             wait_until(client.keys)
+        others = [
+            ("analyze", "-", "--triton", rig.triton.address),
+            ("check", *rig.options()),
+            ("dead-letters", "--replay", *rig.options()),
+        ]
+        for secret, status in ((redis.password, 0), ("wrong-secret", 1)):
+            password.write_text(f"\ufeff{secret}\r\n")  # as Notepad saves it
+            for start in others:
+                result = command(*start, *options, stdin=ROW)
+                assert (result.returncode, secret in result.stdout + result.stderr) == (status, False), result
         assert all(secret not in worker.log for worker in rig.workers for secret in (redis.password, "wrong-secret"))
 
 

@@ -1,6 +1,7 @@
 """Inference on a Triton server, over gRPC."""
 
 import asyncio
+import os
 import re
 from typing import Any
 
@@ -15,6 +16,9 @@ from opinionstream.analysis.inference import Answer
 from opinionstream.analysis.repository import ENSEMBLE, Stamp
 from opinionstream.analysis.settings import AnalysisSettings
 from opinionstream.errors import InferenceError, OpinionstreamError, SettingsError, UnavailableError
+
+# gRPC would print each failed handshake on standard error, among our logs. Its errors say the same.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 _IN_FLIGHT = 8  # requests; enough to keep the server's batcher fed without running into the time limit
 _TIME_LIMIT = 60.0  # seconds for one request
@@ -104,6 +108,8 @@ class TritonInference:
             )
         if code == "NOT_FOUND":
             return UnavailableError(f"Triton at {address} has not loaded the model '{ENSEMBLE}'. Check --triton.")
-        tls = "ssl" in detail.lower() or "tls" in detail.lower()
-        options = "--triton, --triton-tls and --triton-ca" if tls else "--triton"
+        if "CERTIFICATE_VERIFY_FAILED" in error.message() or "Hostname Verification" in error.message():
+            return SettingsError(f"The certificate of Triton at {address} is not trusted. Check --triton-ca.")
+        # A server that expects TLS only closes the connection.
+        options = "--triton" if "refused" in detail else "--triton, --triton-tls and --triton-ca"
         return UnavailableError(f"Triton at {address} does not answer ({detail}). Check {options}.")

@@ -87,7 +87,11 @@ async def _ask(kafka: KafkaSettings, address: str, topics: Sequence[str], advice
     connection = None
     try:
         connection = await create_conn(host, port, request_timeout_ms=_TIMEOUT_MS, **kafka.security_arguments())
-        return await connection.send(MetadataRequest(list(topics), allow_auto_topic_creation=False))
+        metadata = await connection.send(MetadataRequest(list(topics), allow_auto_topic_creation=False))
+        # aiokafka overlooks the refusal of a token. The broker then gives the next request a blank answer.
+        if kafka.kafka_sasl == "OAUTHBEARER" and not (metadata.brokers or metadata.cluster_id):
+            raise errors.SaslAuthenticationFailed
+        return metadata
     except (OSError, errors.KafkaError) as error:
         raise _diagnose(error, kafka, f"Kafka at {address}", advice, connected=connection is not None) from None
     finally:
@@ -100,11 +104,9 @@ def _diagnose(error: Exception, kafka: KafkaSettings, broker: str, advice: str, 
         return SettingsError(f"The certificate of {broker} is not trusted ({error.verify_message}). Check --kafka-ca.")
     if isinstance(error, errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError):
         return SettingsError(f"{broker} does not offer {kafka.kafka_sasl}. Check --kafka-sasl and the port.")
-    # aiokafka overlooks the refusal of a token, so that shows only when the broker drops the next request.
-    refused = isinstance(error, errors.SaslAuthenticationFailed)
-    if kafka.kafka_sasl == "OAUTHBEARER" and (refused or (connected and not isinstance(error, TimeoutError))):
-        return SettingsError(f"{broker} refused the token. Check --kafka-token-file.")
-    if refused:
+    if isinstance(error, errors.SaslAuthenticationFailed):
+        if kafka.kafka_sasl == "OAUTHBEARER":
+            return SettingsError(f"{broker} refused the token. Check --kafka-token-file.")
         return SettingsError(f"{broker} refused the password. Check --kafka-username and --kafka-password-file.")
     if isinstance(error, errors.KafkaError | ssl.SSLError | ConnectionResetError | BrokenPipeError):
         # A broker that is shutting down does the same, so this is no SettingsError.
