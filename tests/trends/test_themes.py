@@ -25,9 +25,14 @@ def own(tmp_path, content):
         ("screen", ["screen quality", "touch screen", "quality of the display"]),
         ("quality", ["quality", "build quality", "high quality", "fabric quality"]),
         ("service", ["customer service", "#service", "hold time"]),
-        ("zipper", ["zipper", "front zipper", "zipper on the pocket", "zipper problem"]),
+        ("zipper", ["zipper", "front zipper", "zippers on the pocket", "zipper problem"]),
         ("gate", ["gate 12", "gate problem"]),
         ("sound", ["noise cancellation", "bass response"]),
+        ("connectivity", ["connection", "network connection", "connected", "connecting", "disconnections"]),
+        ("performance", ["worked", "working", "performed"]),
+        ("quality", ["built", "sturdiness", "flimsiness"]),
+        ("book", ["book"]),
+        ("building", ["building"]),
         (None, ["product", "this thing", "1234", "!!!"]),
     ],
 )
@@ -88,3 +93,20 @@ def test_a_users_themes_come_before_the_shipped_ones(tmp_path):
 def test_a_bad_themes_file_gets_its_cause(tmp_path, content, cause):
     with pytest.raises(SettingsError, match=cause):
         own(tmp_path, content)
+
+
+def test_a_word_with_two_senses_follows_its_text():
+    assert found("Poor [connection-] outdoors") == [("connectivity", "negative")]
+    assert found("The flight was fine | Tight [connection-] | Bad [wifi connection-]") == [
+        ("travel connections", "negative"),
+        ("connectivity", "negative"),
+    ]
+
+
+def test_a_users_theme_names_and_aspects_come_before_shipped_keywords_and_senses(tmp_path):
+    themes = own(
+        tmp_path, '[themes]\nShipping = ["van"]\n[aspects]\nLink = ["connection", "signal"]\nBattery = ["cell"]'
+    )
+    lemmas = ["shipping", "signal", "cell", "battery"]
+    assert [themes.of_lemma(lemma) for lemma in lemmas] == ["Shipping", "Link", "battery", "battery"]
+    assert found("Missed [connection-]", themes) == [("Link", "negative")]

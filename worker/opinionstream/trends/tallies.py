@@ -17,7 +17,7 @@ from opinionstream.trends.settings import DAY
 from opinionstream.trends.tables import among
 from opinionstream.trends.themes import Finding, Themes
 
-LAYOUT = 3  # raise it with any change to these tables, or to how themes are matched
+LAYOUT = 4  # raise it with any change to these tables, or to how themes are matched
 
 Status = Literal["counted", "repost", "skipped"]
 
@@ -102,7 +102,7 @@ def _stand_ins(db: Connection, reposts: str, originals: str) -> set[int]:
     """For each original that is not stored, the earliest repost, which is counted in its place."""
     found = db.execute(
         f"""SELECT repost_hash, arg_min(seq, (time, fingerprint)) FROM records
-            WHERE repost_hash IS NOT NULL AND {reposts} GROUP BY ALL"""
+            WHERE repost_hash IS NOT NULL AND skipped IS NULL AND {reposts} GROUP BY ALL"""
     ).fetchall()
     if not found:
         return set()

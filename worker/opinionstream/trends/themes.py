@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from opinionstream.analysis import lemmas
 from opinionstream.errors import SettingsError
 from opinionstream.events import Aspect, Sentence, Sentiment
 
@@ -23,6 +24,8 @@ _PREPOSITIONS = frozenset(["of", "for", "on", "in", "at", "with", "to", "from"])
 # These only measure the word next to them: "battery life" is about the battery.
 _MEASURES = frozenset(["life", "quality", "time", "size", "speed", "level", "issue", "problem", "experience", "the"])
 _COMPANY_WORDS = frozenset(["air", "airline", "airway", "inc", "ltd", "com", "co"])
+_ENDINGS = ("ed", "ing", "ion", "ation", "ment", "ness", "able", "ability")
+_NOT_DERIVED = frozenset(["building", "fitness", "screening"])  # they only look like forms of a theme's word
 
 Phrase = tuple[str, ...]
 
@@ -37,9 +40,15 @@ class Finding(NamedTuple):
     term: str | None  # the aspect's lemma or the keyword
 
 
+class _Sense(msgspec.Struct, forbid_unknown_fields=True):
+    terms: list[str]
+    near: list[str]
+
+
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     themes: dict[str, list[str]] = {}
     aspects: dict[str, list[str]] = {}
+    senses: dict[str, _Sense] = {}
     ignore: list[str] = []
     shipped: bool = True
 
@@ -52,18 +61,34 @@ class Themes:
         self._ignored = {_phrase(term) for term in own.ignore}
         claimed = {*self._keywords, *self._ignored}
         replaced = {_phrase(name) for name in own.themes}
+        own_terms = replaced | _keywords(own.aspects, path).keys()
         for phrase, theme in _keywords(shipped.themes, _SHIPPED).items():
-            if _phrase(theme) not in replaced and claimed.isdisjoint(_parts(phrase)):
+            if _phrase(theme) not in replaced and phrase not in own_terms and claimed.isdisjoint(_parts(phrase)):
                 self._keywords[phrase] = theme
-        self._ignored |= {_phrase(term) for term in shipped.ignore} - self._keywords.keys()
-        self._names = {_phrase(name): name for name in (*self._keywords.values(), *own.themes, *own.aspects)}
+        self._ignored |= {_phrase(term) for term in shipped.ignore} - self._keywords.keys() - own_terms
+        # However a file spells a theme's name under [aspects] or [senses], it is that theme.
+        names = {_phrase(name): name for name in (*own.senses, *own.aspects, *self._keywords.values(), *own.themes)}
         kept = {theme: terms for theme, terms in shipped.aspects.items() if _phrase(theme) not in replaced}
-        self._names = _keywords(kept, _SHIPPED) | self._names | _keywords(own.aspects, path)
+        added = {term: names[_phrase(theme)] for term, theme in _keywords(own.aspects, path).items()}
+        self._names = _keywords(kept, _SHIPPED) | names | added
+        self._forms = {
+            form: theme
+            for phrase, theme in (self._names | self._keywords).items()
+            if len(phrase) == 1
+            for form in _derived(phrase[0])
+        }
+        self._senses: dict[Phrase, tuple[str, frozenset[str]]] = {}  # a term's other theme, and the words that show it
+        for file, taken in ((shipped, claimed | own_terms), (own, set())):
+            for theme, sense in file.senses.items():
+                near = frozenset(_phrase(" ".join(sense.near)))
+                for term in set(map(_phrase, sense.terms)) - taken:
+                    self._senses[term] = (names.get(_phrase(theme), theme), near)
         self._lengths: dict[str, list[int]] = {}  # of the keywords that start with a word, longest first
         for phrase in sorted(self._keywords, key=len, reverse=True):
             self._lengths.setdefault(phrase[0], []).append(len(phrase))
-        self.names = frozenset(self._names.values())
+        self.names = frozenset([*self._names.values(), *(theme for theme, _ in self._senses.values())])
         self.fingerprint = blake2b(msgspec.json.encode([own, shipped]), digest_size=8).hexdigest()
+        self._sense_of = functools.lru_cache(maxsize=1 << 16)(self._other_sense)
         self.of_lemma = functools.lru_cache(maxsize=1 << 16)(self._of_lemma)
 
     def findings(
@@ -72,9 +97,14 @@ class Themes:
         """What a record says about each theme. `subjects` are the brands that it is about or names."""
         brands = [_brand_names(subject) for subject in subjects]
         found, named = [], set()
+        context: frozenset[str] | None = None
         for aspect in aspects:
             is_handle = "@" in text[max(0, aspect.start - 1) : aspect.start + 1]
             theme = None if is_handle else self.of_lemma(aspect.lemma)
+            if not is_handle and (sense := self._sense_of(aspect.lemma)):
+                if context is None:
+                    context = frozenset(_phrase(text))
+                theme = theme if context.isdisjoint(sense[1]) else sense[0]
             if theme is None:
                 continue
             if theme not in self.names and any(_brand(aspect.lemma) in names for names in brands):
@@ -104,6 +134,13 @@ class Themes:
                         yield phrase
                         break
 
+    def _other_sense(self, lemma: str) -> tuple[str, frozenset[str]] | None:
+        """A keyword in the term leaves no doubt: "wifi connection" is the same on a flight."""
+        words = _phrase(lemma)
+        if not words or any(phrase not in self._senses for phrase in self._matches(words)):
+            return None
+        return self._senses.get(words) or self._senses.get((words[_head(words)],))
+
     def _of_lemma(self, lemma: str) -> str | None:
         written = _split(lemma)
         words = _phrase(lemma)
@@ -116,7 +153,10 @@ class Themes:
             return self._keywords[best]
         if (words[head],) in self._ignored or not written[head].strip("0123456789"):
             return None
-        return self._names.get(words) or self._names.get((words[head],)) or written[head]
+        if theme := self._names.get(words) or self._names.get((words[head],)) or self._forms.get(words[head]):
+            return theme
+        # Only a lemma's last word is in the singular already: "zippers on the pocket".
+        return written[head] if head == len(words) - 1 else lemmas.lemma(written[head])
 
 
 def brand_key(name: str) -> str:
@@ -163,6 +203,14 @@ def _singular(word: str) -> str:
     if word.endswith("ie") and len(word) > 3:
         return word[:-2] + "y"
     return word[:-1] if word.endswith(("sse", "xe", "che", "she", "oe")) else word
+
+
+def _derived(word: str) -> set[str]:
+    """Spellings of the word with an ending. Never without one: "booking" says nothing of "book"."""
+    stems = {word, word + word[-1]}
+    if len(word) > 3 and word[-1] in "ey":
+        stems.add(word[:-1] + "i" * (word[-1] == "y"))
+    return {stem + ending for stem in stems for ending in _ENDINGS} - _NOT_DERIVED
 
 
 def _parts(phrase: Phrase) -> Iterator[Phrase]:
