@@ -51,13 +51,13 @@ STREAMS = (
 )
 
 
-def caught(stream: Stream, rounds: int, *, at_the_time: bool) -> float:
+def caught(stream: Stream, rounds: int, *, at_the_time: bool, history: int = _START) -> float:
     """The share of triplings caught in two windows, of a theme at 20 a window: when it triples, or on average."""
     rng = np.random.default_rng(1)
     hits = []
     for _ in range(rounds):
-        rates = stream.rates(rng, np.full(_THEMES, 20.0), _START + _HOURS + 2)
-        rows, onsets = np.arange(_THEMES), _START + rng.integers(_HOURS, size=_THEMES)
+        rates = stream.rates(rng, np.full(_THEMES, 20.0), history + _HOURS + 2)
+        rows, onsets = np.arange(_THEMES), history + rng.integers(_HOURS, size=_THEMES)
         if at_the_time:
             rates *= 20 / rates[rows, onsets][:, None]
         rise = np.where(np.arange(rates.shape[1]) >= onsets[:, None], 3, 1)
@@ -86,12 +86,15 @@ def false_alarms(stream: Stream, weeks: int, *, from_empty: bool = False) -> flo
 @click.command()
 @click.option("--weeks", default=50, show_default=True)
 def main(weeks: int) -> None:
-    click.echo("| Stream | Caught: 20 at the time | Caught: 20 on average | False alarms a week | In the first week |")
-    click.echo("|---|---|---|---|---|")
+    click.echo(
+        "| Stream | Caught: 20 at the time | Caught: 20 on average | False alarms a week "
+        "| Caught on the third day | False alarms in the first week |\n|---|---|---|---|---|---|"
+    )
     for stream in STREAMS:
         shares = [f"{caught(stream, 10, at_the_time=at_the_time):.1%}" for at_the_time in (True, False)]
-        rates = [f"{false_alarms(stream, weeks, from_empty=first):.2f}" for first in (False, True)]
-        click.echo(f"| {' | '.join([stream.name, *shares, *rates])} |")
+        usual, first = (f"{false_alarms(stream, weeks, from_empty=empty):.2f}" for empty in (False, True))
+        early = f"{caught(stream, 10, at_the_time=True, history=2 * _HOURS):.1%}"
+        click.echo(f"| {' | '.join([stream.name, *shares, usual, early, first])} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 import json
 import time
 
+import pytest
+
 from benchmarks.trends_alerts import STREAMS, caught, false_alarms
 from opinionstream.trends import outbox, webhook
 from opinionstream.trends.store import Batch, Position
@@ -17,6 +19,15 @@ def raised(site, now=None):
 def test_a_tripling_is_caught_in_two_windows_with_under_one_false_alarm_a_week():
     assert caught(STREAMS[0], 2, at_the_time=True) > 0.99
     assert false_alarms(STREAMS[0], 8) < 1
+
+
+@pytest.mark.parametrize("stream", STREAMS, ids=lambda stream: stream.name)
+def test_an_empty_stores_first_week_has_under_one_false_alarm_too(stream):
+    assert false_alarms(stream, 20, from_empty=True) < 1
+
+
+def test_a_tripling_is_caught_on_a_stores_third_day():
+    assert caught(STREAMS[0], 2, at_the_time=True, history=48) > 0.9
 
 
 def test_a_backfilled_incident_is_listed_but_pages_nobody(site):
@@ -73,6 +84,14 @@ def test_complaints_with_no_named_aspect_can_alert(site):
 def test_a_rise_spread_thinly_over_subjects_is_one_alert_for_all(site):
     site.add(surge(MARCH, hours=0) + [event for n in range(40) for event in pair("[delivery-]", subject=f"P{n}")])
     assert [(alert.scope, alert.subject) for alert in raised(site, MARCH)] == [("all", None)]
+
+
+@pytest.mark.parametrize(("complaints", "alerts"), [(30, []), (200, ["all"])])
+def test_a_new_subjects_feed_alerts_only_if_it_complains_more_than_the_others(site, complaints, alerts):
+    usual = [pair("Fine" if n % 10 else "[delivery-]", time=MARCH - n // 10 * HOUR) for n in range(490)]
+    joined = [pair("[delivery-]" if n < complaints else "Fine", subject="New") for n in range(300)]
+    site.add([event for both in usual + joined for event in both])
+    assert [alert.scope for alert in raised(site, MARCH)] == alerts
 
 
 def test_reposts_and_the_first_hours_of_a_stream_are_no_incident(site):

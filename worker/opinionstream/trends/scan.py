@@ -66,6 +66,7 @@ def _find(db: Connection, start: int, end: int, window: int) -> list[dict[str, A
         [tables.as_json(list({subject for _, subject, *_ in series}))],
     ).fetchall()
     volumes = {(overall, subject): (places, counts) for overall, subject, places, counts in received}
+    newcomers = _newcomers(db, span, place, length)
     found = []
     size = max(1, _CELLS_AT_ONCE // length)
     for part in (series[at : at + size] for at in range(0, len(series), size)):
@@ -73,7 +74,8 @@ def _find(db: Connection, start: int, end: int, window: int) -> list[dict[str, A
         for number, (overall, subject, _, places, values) in enumerate(part):
             counts[number, places] = values
             volume[number, volumes[overall, subject][0]] = volumes[overall, subject][1]
-        verdict = surges.judge(counts, volume, DAY // window)
+        is_sum = np.array([[overall] for overall, *_ in part])
+        verdict = surges.judge(counts, volume, DAY // window, newcomers * is_sum)
         for number, at in np.argwhere(surges.with_lulls(verdict.weak, window)).tolist():
             if at >= first:
                 overall, subject, theme, *_ = part[number]
@@ -91,6 +93,21 @@ def _find(db: Connection, start: int, end: int, window: int) -> list[dict[str, A
                     }
                 )
     return found
+
+
+def _newcomers(db: Connection, span: str, place: str, length: int) -> surges.Counts:
+    """Each window's records from subjects whose feed has lately joined the others."""
+    rows = db.execute(
+        f"""WITH joined AS (
+                SELECT subject, min(time) AS began, count(time) AS size FROM facts GROUP BY subject
+                QUALIFY size >= {surges.FIRST_RECORDS} AND began > min(began) OVER () + {DAY // 2})
+            SELECT {place}, count(*) FROM facts JOIN joined USING (subject)
+            WHERE status = 'counted' AND {span} AND time < began + {surges.NEW_DAYS * DAY} GROUP BY ALL"""
+    ).fetchall()
+    counts = np.zeros(length)
+    for at, count in rows:
+        counts[at] = count
+    return counts
 
 
 def _save(store: Store, settled: str, replaced: str, found: list[dict[str, Any]]) -> None:

@@ -10,17 +10,19 @@ from opinionstream.trends.settings import DAY
 Counts = NDArray[np.float64]  # (series, windows)
 
 BASELINE_DAYS = 7
+FIRST_RECORDS = 10  # a subject's history starts here, as a few stray records may come long before its feed does
+NEW_DAYS = BASELINE_DAYS // 2 + 1  # until a new subject is in most days of the baseline of the sum over subjects
 
 # A strong window opens an incident, and weak ones only keep it open. Each needs a score and a ratio to the expected.
 _STRONG = (4.6, 2.0)
 _WEAK = (2.3, 1.5)
 _FEWEST = 5
 _FEWEST_A_DAY = 12  # longer windows differ too much from their neighbours to borrow from them
-_FIRST_RECORDS = 10  # a subject's history starts here, as a few stray records may come long before its feed does
 _QUIET_SHARE = 0.1  # of the present volume; a day with less was an outage, or before the data began
 _SLOWEST = 0.6  # pace of a quiet day
 _FASTEST = 1.3  # pace of a busy day, while the baseline may hold nothing but a weekend
-_ASSUMED_BURSTINESS = 0.15  # of a window's rate, until there are two days to measure it on
+_UNSEEN_PEAK = 1.5  # how far the hours that a first day has not shown yet may lie above those that it has
+_ASSUMED_BURSTINESS = 0.18  # of a window's rate, until there are days to measure it on
 _STEADY_VOLUME = 100  # records; added to each side of a ratio of volumes, so that small ones do not swing it
 
 
@@ -54,20 +56,26 @@ def with_lulls(weak: NDArray[np.bool_], window: int) -> NDArray[np.bool_]:
     return joined
 
 
-def judge(counts: Counts, volume: Counts, per_day: int) -> Verdict:
+def judge(counts: Counts, volume: Counts, per_day: int, new: Counts | None = None) -> Verdict:
     """Judge each window by the windows before it alone.
 
     `volume` is all that the series' subject received. It tells a day without complaints from a day without data.
+    `new` is the part of it from feeds that the baseline lacks, which are expected to complain at the usual rate.
     """
     expected, days, spread = _same_time_of_day(counts, volume, per_day)
     # In its first day a series has no such time yet, so it must beat its own busiest stretch.
     young = days == 0
     busiest = np.maximum.accumulate(_shift(_trailing(counts, 3) / 3, 2), axis=1)
-    expected = np.where(young, busiest + 0.5, expected)
+    expected = np.where(young, _UNSEEN_PEAK * busiest + 0.5, expected)
+    if new is not None:
+        expected *= (_trailing(volume, 2) + 1) / (_trailing(volume - new, 2) + 1)
     samples = np.where(young, 3, days * (1 if per_day < _FEWEST_A_DAY else 2))  # windows that it rests on
     # Before half a day has been seen, any morning would look like a surge.
-    known = np.cumsum(np.cumsum(volume, axis=1) >= _FIRST_RECORDS, axis=1) > np.clip(per_day // 2, 4, 12)
-    spread = np.where(days < 2, np.maximum(spread, 1 + _ASSUMED_BURSTINESS**2 * expected), spread)
+    known = np.cumsum(np.cumsum(volume, axis=1) >= FIRST_RECORDS, axis=1) > np.clip(per_day // 2, 4, 12)
+    # A spread measured on few days is often too low, so an assumed one gives way to it only as the baseline fills.
+    assumed = 1 + _ASSUMED_BURSTINESS**2 * expected
+    doubt = np.minimum(1, (BASELINE_DAYS - days) / (BASELINE_DAYS - 1)) ** 2
+    spread = np.maximum(spread, doubt * assumed + (1 - doubt) * spread)
     noise = spread * (1 + 1 / samples)  # the baseline is an estimate too
 
     def passes(observed: Counts, usual: Counts, bar: tuple[float, float]) -> NDArray[np.bool_]:
@@ -93,10 +101,10 @@ def _same_time_of_day(counts: Counts, volume: Counts, per_day: int) -> tuple[Cou
         middle: Counts = np.take_along_axis(np.sort(np.where(valid, values, np.inf), axis=0), days[None] // 2, axis=0)
         return np.where(days > 0, middle[0], 1)
 
-    # A day counts only if records were arriving on both sides of that time.
+    # A day counts only if records were arriving on both sides of that time, so never the very first window.
     half = max(1, per_day // 2)
     around = np.minimum(_trailing(volume, half), _trailing(volume[:, ::-1], half)[:, ::-1])
-    around = np.where(np.cumsum(volume, axis=1) > 0, around + 1, 0)
+    around = np.where(_shift(np.cumsum(volume, axis=1), 1) > 0, around + 1, 0)
     valid = earlier(around) > _QUIET_SHARE * _shift(_trailing(volume, 2 * half), 2) / 2
     days = valid.sum(axis=0)
 
