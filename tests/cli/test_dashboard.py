@@ -15,7 +15,9 @@ def test_files_are_analysed_with_no_broker_and_their_store_opens_again(tmp_path)
     rows = [{"id": n, "text": f"The battery of phone {n} is awful.", "time": "2020-05-06T07:00:00Z"} for n in range(30)]
     for name, part in (("first.jsonl", rows[:20]), ("overlapping.jsonl", rows[10:])):
         (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in part) + '{"text": \n')
-    with Process(tmp_path, "first.jsonl", "overlapping.jsonl", "--store", "s.duckdb", "--threads", 1) as dashboard:
+    (tmp_path / "empty.csv").touch()
+    files = ("first.jsonl", "empty.csv", "overlapping.jsonl")
+    with Process(tmp_path, *files, "--store", "s.duckdb", "--threads", 1) as dashboard:
         eventually(lambda: dashboard.summary()["state"] == "done")
         assert (dashboard.summary()["records"], dashboard.summary()["unreadable"]) == (30, 2)
         assert dashboard.get("overview")["period"]["from"] == "2020-05-06T07:00:00Z"

@@ -1,6 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from opinionstream.events import DeletedEvent
+from opinionstream.records.record import Origin
 from opinionstream.trends.store import Batch, Store
 from opinionstream.trends.themes import Themes
 from tests.trends.made import DAY, HOUR, MARCH, deletion, pair, several
@@ -55,6 +57,25 @@ def test_the_same_id_is_another_record_in_another_source_subject_time_or_file(st
     add(store, pair("c", "1", offset=3, subject="Other"), pair("d", "1", offset=4, time=MARCH + HOUR))
     add(store, pair("e", "1", source="export.csv"), pair("f", "1", source="export.csv"))
     assert texts(store) == list("abcdef")
+
+
+def test_two_undated_exports_numbered_from_1_and_sent_to_one_topic_are_both_kept(store):
+    add(store, pair("a", "1", offset=1, time=None), pair("b", "1", offset=2, time=None))
+    add(store, pair("original", "r1", offset=3, time=None), pair("c", "r1", offset=4, time=None))
+    add(store, *(pair(text, "2", offset=n, time_source="kafka") for n, text in ((5, "original"), (6, "d"))))
+    assert texts(store) == list("abcd")
+
+
+def test_a_delete_notice_in_another_file_removes_a_post_but_not_a_numbered_row(store):
+    ids = ["1764500000000000001", "1764500000000000002", "3"]
+    notices = [DeletedEvent(id="", record_id=key, source="day2", time=None, origin=Origin(line=1)) for key in ids]
+    add(store, pair("gone", ids[0]), pair("kept", ids[2]), notices, pair("gone too", ids[1]))
+    assert texts(store) == ["kept"]
+
+
+def test_a_skipped_repost_does_not_stand_in_for_its_original(store):
+    add(store, pair("", repost_of="o", skipped="empty"), several(2, "[screen-]", repost_of="o", time=MARCH + HOUR))
+    assert votes(store) == [("screen", -1)]
 
 
 def test_kafkas_timestamp_is_no_part_of_a_records_identity_and_a_repeat_keeps_the_first(store):

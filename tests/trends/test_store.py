@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -96,3 +97,14 @@ def test_a_file_that_is_no_store_is_refused_and_left_alone(tmp_path):
         with pytest.raises(SettingsError, match=message):
             Store(tmp_path / name, Themes())
     assert (tmp_path / "reviews.csv").read_text() == "text\nFine\n"
+
+
+def test_what_a_kill_leaves_behind_is_cleared_at_the_next_start(tmp_path):
+    (path := tmp_path / "s.duckdb").touch()
+    with Store(path, Themes()) as store:
+        store.add(Batch(pair("Kept")))
+        unfinished = store.scratch()
+        store.backup(Path(unfinished.name, "copy"))
+    with unfinished, Store(path, Themes()) as store:
+        assert not Path(unfinished.name).exists()
+        assert column(store, "SELECT text FROM records") == ["Kept"]

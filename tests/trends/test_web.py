@@ -156,18 +156,36 @@ def test_every_table_exports_and_every_view_answers_on_an_empty_store(shop, site
     assert table(shop, "themes")[1]["net"] == "-0.6364"
 
 
-def test_wrong_clocks_break_no_view_and_do_not_move_a_recent_period(site):
-    site.add(
-        [
-            event
-            for year in (1, 1969, 2024, 9999)
-            for event in pair("[screen-]", time=datetime(year, 12, 31, tzinfo=UTC))
-        ]
-    )
-    for view in ("overview", "themes", "comparison", "alerts"):
-        assert site.get(view)["period"]["to"].startswith("9999")
-    assert sum(step["records"] for step in site.get("overview")["timeline"]) == 4
-    assert site.get("overview", period="7d")["period"]["from"].startswith("2024-12")
+def test_absurd_dates_count_as_no_time_and_leave_the_charts_on_the_real_period(site):
+    times = [datetime(year, 12, 31, tzinfo=UTC) for year in (1, 1970, 2099, 9999)]
+    site.add([event for time in (*times, MARCH) for event in pair("[screen-]", time=time)])
+    overview = site.get("overview")
+    assert (overview["period"]["from"][:10], overview["period"]["to"][:10]) == ("2024-03-04", "2024-03-04")
+    assert (overview["totals"]["records"], overview["coverage"]["undated"]) == (5, 4)
+
+
+def test_a_clock_that_runs_ahead_does_not_move_a_recent_period(site):
+    site.add(pair("real") + pair("ahead", time=datetime.now(UTC) + 30 * DAY))
+    assert site.texts(period="7d") == ["real"]
+
+
+def test_a_recent_period_is_the_same_under_every_filter(site):
+    site.add(pair("[screen-]") + pair("[screen-]", time=MARCH + 6 * DAY) + pair("Undated", time=None, subject="None"))
+    site.add(pair("[screen+]", time=MARCH + 10 * DAY, subject="Globex"))
+    (cell,) = (cell for cell in site.get("comparison", period="7d")["cells"] if cell["subject"] == "Acme")
+    assert cell["records"] == site.get("texts", period="7d", subject="Acme", theme="screen")["total"] == 1
+    assert site.texts(period="7d", subject="None") == []
+
+
+@pytest.mark.parametrize("time", [MARCH, None])
+@pytest.mark.parametrize(
+    "query", [{}, {"period": "1h"}, {"to": "2024-03-04"}, {"from": "1000-01-01", "to": "8999-12-31"}]
+)
+def test_every_view_answers_on_one_record(site, time, query):
+    site.add(pair("[screen-]", time=time))
+    for view in TABLES:
+        assert site.get(view, **query, theme="screen" * (view == "theme"))["coverage"]["undated"] == (time is None)
+    assert site.get("overview", **query)["totals"]["records"] == (time is not None or not query)
 
 
 def test_users_text_stays_text_in_sql_and_csv(site):
@@ -232,3 +250,10 @@ def test_all_but_the_probes_need_the_token():
 def test_unsafe_or_wrong_settings_are_refused(settings, cause):
     with pytest.raises(SettingsError, match=cause):
         DashboardSettings(**settings)
+
+
+def test_a_token_is_read_without_its_line_break_and_a_file_that_is_not_utf_8_is_refused(tmp_path):
+    assert DashboardSettings(token=TOKEN + "\n").token == TOKEN
+    (tmp_path / "token").write_text(TOKEN, encoding="utf-16")
+    with pytest.raises(SettingsError, match=r"--token-file .* as UTF-8"):
+        DashboardSettings(token_file=tmp_path / "token")

@@ -15,11 +15,14 @@ from msgspec import Struct
 
 from opinionstream.events import Aspect, AspectEvent, DeletedEvent, Sentence, Sentiment, SubjectivityEvent
 from opinionstream.records.record import Origin
+from opinionstream.trends.settings import DAY
 
 StoredEvent = AspectEvent | SubjectivityEvent | DeletedEvent
 
 _LARGEST_RATING = 1e9
-_CALENDAR = (-62_135_596_800 + 86_400, 253_402_300_799)  # the years 1 to 9999
+_CALENDAR = (-62_135_596_800 + DAY, 253_402_300_799)  # the years 1 to 9999
+_EARLIEST, _FURTHEST_AHEAD = 3652 * DAY, 366 * DAY  # 1980; a time outside these is a placeholder or a wrong clock
+_UNIQUE_ID = 15  # characters; a platform's ids are this long, and an export's own numbers are not
 
 
 class Row(Struct, kw_only=True, gc=False):
@@ -82,7 +85,8 @@ def is_storable(event: StoredEvent) -> bool:
 
 def to_change(event: StoredEvent, now: int) -> Row | Removal:
     moment = event.time.replace(tzinfo=event.time.tzinfo or UTC) if event.time else None
-    time = seconds(moment) if moment else None
+    # One record of 1970 or 2099 would flatten every chart, so it is shown among those without a time.
+    time = seconds(moment) if moment and _EARLIEST <= seconds(moment) <= now + _FURTHEST_AHEAD else None
     if isinstance(event, DeletedEvent):
         return Removal(
             id_hash=_hash(event.record_id),
@@ -92,7 +96,7 @@ def to_change(event: StoredEvent, now: int) -> Row | Removal:
             time=time,
             stored_at=now,
         )
-    own_time = f"{time}.{moment.microsecond}" if moment and event.time_source == "record" else ""
+    own_time = f"{seconds(moment)}.{moment.microsecond}" if moment and event.time_source == "record" else ""
     row = Row(
         id_hash=_hash(event.record_id),
         slot_hash=_hash(own_time, event.record_id),
@@ -125,7 +129,7 @@ def seconds(moment: datetime) -> int:
 
 
 def moment(time: int) -> datetime:
-    """A window's edge may lie outside the calendar when a record's clock was far wrong."""
+    """The period before a very long one may begin outside the calendar."""
     return datetime.fromtimestamp(min(max(time, _CALENDAR[0]), _CALENDAR[1]), UTC)
 
 
@@ -134,11 +138,11 @@ class Ledger:
 
     def __init__(self, rows: Iterable[Row], removals: Iterable[Removal]) -> None:
         self._rows: dict[str, dict[int, Row]] = defaultdict(dict)  # by record id, then fingerprint
-        self._removals: dict[tuple[str, str], list[Removal]] = defaultdict(list)
+        self._removals: dict[str, list[Removal]] = defaultdict(list)
         for row in rows:
             self._rows[row.record_id][row.fingerprint] = row
         for removal in removals:
-            self._removals[removal.source, removal.record_id].append(removal)
+            self._removals[removal.record_id].append(removal)
         self.dropped: list[Row] = []  # stored rows to delete
         self.new_removals: list[Removal] = []
 
@@ -156,7 +160,7 @@ class Ledger:
                 self._drop(row)
 
     def _put(self, row: Row) -> None:
-        if any(_removes(removal, row) for removal in self._removals.get((row.source, row.record_id), ())):
+        if any(_removes(removal, row) for removal in self._removals.get(row.record_id, ())):
             return
         rows = self._rows[row.record_id]
         if (same := rows.get(row.fingerprint)) is not None:
@@ -186,8 +190,9 @@ class Ledger:
             self.dropped.append(row)
 
     def _remember(self, removal: Removal) -> None:
-        known = self._removals[removal.source, removal.record_id]
-        if not any(other.origin == removal.origin and other.fingerprint == removal.fingerprint for other in known):
+        known = self._removals[removal.record_id]
+        key = (removal.source, removal.origin, removal.fingerprint)
+        if not any((other.source, other.origin, other.fingerprint) == key for other in known):
             known.append(removal)
             self.new_removals.append(removal)
 
@@ -207,8 +212,14 @@ def _inherit(row: Row, same: Row) -> None:
 
 
 def _are_versions(row: Row, other: Row) -> bool:
-    on_topic = row.origin.offset is not None and other.origin.offset is not None
-    return on_topic and (row.source, row.slot_hash, row.subject) == (other.source, other.slot_hash, other.subject)
+    same_slot = (row.source, row.slot_hash, row.subject) == (other.source, other.slot_hash, other.subject)
+    return same_slot and _is_editable(row) and _is_editable(other)
+
+
+def _is_editable(row: Row) -> bool:
+    """On a topic, only a file's row that `send` put there has no time at all. Its number may be another file's too."""
+    is_numbered_row = row.time_source is None and row.record_id.isdigit() and len(row.record_id) < _UNIQUE_ID
+    return row.origin.offset is not None and not is_numbered_row
 
 
 def _is_earlier(row: Row, other: Row) -> bool:
@@ -219,7 +230,9 @@ def _is_earlier(row: Row, other: Row) -> bool:
 
 
 def _removes(removal: Removal, row: Row) -> bool:
-    if removal.source != row.source:
+    # A stream saved day by day has a record in one file and its delete notice in another.
+    spans_files = row.origin.offset is None and removal.origin.offset is None and len(row.record_id) >= _UNIQUE_ID
+    if removal.source != row.source and not spans_files:
         return False
     distance = _distance(row.origin, removal.origin)
     if removal.fingerprint is not None:

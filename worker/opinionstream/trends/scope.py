@@ -29,18 +29,15 @@ CELL_SUMS = "sum(records), sum(balance), sum(decided)"  # SIGN_SUMS over the row
 class Scope:
     def __init__(self, db: Connection, selection: Selection, themes: Themes) -> None:
         self.db, self.selection, self.themes = db, selection, themes
-        anytime, now = selection.where, int(time.time())
+        anytime = selection.where
         first, newest, self._dated, self._undated = tables.one(
             db, f"SELECT min(time), max(time), count(time), count(*) - count(time) FROM facts WHERE {anytime.sql}",
             anytime.values,
         )  # fmt: skip
         self._first: int | None = first
         self.start, self.end = selection.start, selection.end
-        if selection.last is not None and newest is not None:
-            if newest > now + _HOUR:  # a wrong clock must not drag the period into the future
-                past = anytime.between(None, now + _HOUR)
-                newest = tables.one(db, f"SELECT max(time) FROM facts WHERE {past.sql}", past.values)[0] or newest
-            self.end = _round_up(newest + 1, 60 if selection.last <= 3 * _HOUR else _HOUR)
+        if selection.last is not None:
+            self.end = _round_up(_latest(db) + 1, 60 if selection.last <= 3 * _HOUR else _HOUR)
             self.start = self.end - selection.last
         self.is_bounded = self.start is not None or self.end is not None
         self.where = anytime.between(self.start, self.end)
@@ -177,6 +174,14 @@ def from_sums(*sums: Any) -> Tally:
     """From SIGN_SUMS or RATED_SUMS. Sums of the sign and its square are quicker than a count for each sign."""
     records, balance, decided, *ratings = (value or 0 for value in sums)
     return Tally(records, (decided + balance) // 2, (decided - balance) // 2, *ratings)
+
+
+def _latest(db: Connection) -> int:
+    """Of the whole store, or a number and the texts behind it, which have one filter more, would differ in period."""
+    now = int(time.time())
+    # A wrong clock must not drag the period into the future.
+    (past,) = tables.one(db, f"SELECT max(time) FROM facts WHERE time < {now + _HOUR}")
+    return int(past or tables.one(db, "SELECT max(time) FROM facts")[0] or now)
 
 
 def _round_up(value: int, step: int) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from opinionstream.errors import SettingsError
+from opinionstream.secret_files import read_secret
 
 DAY = 86_400
 _SHORTEST_TOKEN = 12
@@ -28,8 +29,9 @@ class DashboardSettings:
 
     def __post_init__(self) -> None:
         for name in ("token", "webhook"):
-            if (path := getattr(self, f"{name}_file")) is not None:
-                object.__setattr__(self, name, path.read_text(encoding="utf-8-sig", errors="replace").strip())
+            path = getattr(self, f"{name}_file")
+            if (secret := read_secret(path, f"--{name}-file") if path else getattr(self, name)) is not None:
+                object.__setattr__(self, name, secret.strip())  # a variable made from a file ends in a line break too
         if self.token is not None and len(self.token) < _SHORTEST_TOKEN:
             raise SettingsError(f"The dashboard's token must have at least {_SHORTEST_TOKEN} characters.")
         if self.token is None and not is_loopback(self.host):

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -76,6 +78,7 @@ class Store:
         self.summary = Summary(0, 0, 0, 0, None)
         try:
             self._check_format()
+            self._clear_scratch()
             self.regroup(themes)
         except BaseException:
             self.close()
@@ -180,6 +183,10 @@ class Store:
         """Tell the open pages that something other than the records has changed."""
         self._count([], [])
 
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        """A folder for a backup on its way out. It is beside the store, as /tmp may be too small."""
+        return tempfile.TemporaryDirectory(prefix=self._scratch_prefix, dir=self.path.parent if self.path else None)
+
     def backup(self, target: Path) -> None:
         """Write a consistent copy to a new file. It may run beside the writer, and holds no trace of deleted text."""
         with self._root.cursor() as db:
@@ -191,6 +198,16 @@ class Store:
             finally:
                 db.close()  # ends the transaction, if the copy failed
                 self._root.cursor().execute('DETACH "copy/backup"')
+
+    @property
+    def _scratch_prefix(self) -> str:
+        return f".{self.path.name if self.path else 'opinionstream'}.backup-"
+
+    def _clear_scratch(self) -> None:
+        """A process killed during a backup leaves a copy, from which no deletion would ever remove a text."""
+        for folder in self.path.parent.iterdir() if self.path else ():
+            if folder.name.startswith(self._scratch_prefix):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _replace(self, db: Connection, dropped: Sequence[Row], added: Sequence[Row], *, publish: bool) -> None:
         if not dropped and not added:
@@ -234,6 +251,8 @@ def _connect(path: Path | None) -> Connection:
         return duckdb.connect(":memory:", config={**_CONFIG, "temp_directory": ""})
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file() and not path.stat().st_size:  # from mktemp, or a kill at the first start
+            path.resolve().unlink()
         if path.exists():
             with path.open("rb") as file:
                 # DuckDB would open a CSV or JSON file as a database in memory, and all that is stored would be lost.

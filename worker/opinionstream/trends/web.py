@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import functools
 import os
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -138,9 +137,8 @@ class _Site:
             query = dataclasses.replace(query, cursor=page["next"])
 
     async def backup(self, request: web.Request) -> web.StreamResponse:
-        beside = self._store.path.parent if self._store.path else None  # /tmp may be too small
         async with self._backing_up:
-            with tempfile.TemporaryDirectory(prefix=".backup-", dir=beside) as folder:
+            with self._store.scratch() as folder:
                 file = await self._store.reading(lambda _: self._copy(Path(folder, "backup.duckdb")))
                 response = web.StreamResponse(headers=_download("opinionstream.duckdb", "application/octet-stream"))
                 with file:
