@@ -5,15 +5,10 @@ python -m benchmarks.trends_speed large.duckdb
 
 import asyncio
 import itertools
-import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import aiohttp
@@ -22,7 +17,8 @@ from aiokafka import AIOKafkaProducer
 from playwright.async_api import async_playwright
 
 import stack
-from benchmarks.trends_store import MENTIONS, build, simulated
+from benchmarks.processes import OPINIONSTREAM, cpu_seconds, started
+from benchmarks.trends_store import MENTIONS, build, regroup, simulated
 from opinionstream.events import EventPair, encode
 from opinionstream.stream.settings import KafkaSettings, TopicSettings
 from opinionstream.stream.topics import ensure_topics
@@ -47,21 +43,7 @@ VIEWS = (
     "filters",
 )
 _TOPICS = TopicSettings()
-
-
-@contextmanager
-def running(*arguments: object) -> Iterator["subprocess.Popen[str]"]:
-    command = [str(Path(sys.executable).with_name("opinionstream")), *map(str, arguments), "--log-level", "warning"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+_QUIET = ("--log-level", "warning")
 
 
 class Run:
@@ -140,7 +122,7 @@ async def measure(brokers: str, address: str, pid: int, records: int, rate: int,
         await run.ingest(pid, records)
         trickle = asyncio.create_task(run.trickle(rate))
         await run.views(rounds)
-        with running("run", "--brokers", brokers, "--threads", 1):
+        with started(OPINIONSTREAM, "run", "--brokers", brokers, "--threads", 1, *_QUIET):
             await run.to_screen(address, rounds)
         trickle.cancel()
 
@@ -154,9 +136,11 @@ def main(store: Path, records: int, rate: int, rounds: int) -> None:
     """STORE is built if it is absent. The run works on a copy, so the next one can use it again."""
     if not store.exists():
         build(store, MENTIONS)
+    regroup(store)
     with tempfile.TemporaryDirectory() as folder, stack.Kafka() as kafka:
         copy = shutil.copy(store, folder)
-        with running("dashboard", "--brokers", kafka.address, "--store", copy, "--port", 0) as service:
+        options = ("--brokers", kafka.address, "--store", copy, "--port", 0, *_QUIET)
+        with started(OPINIONSTREAM, "dashboard", *options) as service:
             assert service.stdout is not None
             address = service.stdout.readline().split()[-1]
             asyncio.run(measure(kafka.address, address, service.pid, records, rate, rounds))

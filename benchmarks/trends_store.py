@@ -109,3 +109,9 @@ def build(path: Path, mentions: int) -> None:
             tallies.rescan(db)
         asyncio.run(scan(store, float("inf")))
     unfinished.rename(path)
+
+
+def regroup(path: Path) -> None:
+    """Bring a store built under other themes up to date, so that no timed run does that work."""
+    with Store(path, Themes()) as store:
+        asyncio.run(scan(store, float("inf")))
