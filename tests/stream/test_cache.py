@@ -11,6 +11,7 @@ from opinionstream.analysis.settings import AnalysisSettings
 from opinionstream.errors import SettingsError
 from stack import free_port
 from tests.faults.rig import TEXTS, review
+from tests.faults.scenarios import full, hung
 
 FOUND = {"Great screen.": Finding(0.01, 0.02, 0.97, 0.9, [Span(6, 12, "positive", 0.98)])}
 
@@ -36,6 +37,18 @@ async def test_a_busy_event_loop_is_not_taken_for_a_slow_redis(cache):
     asyncio.get_running_loop().call_soon(time.sleep, 0.7)
     await cache.put("one", FOUND)
     assert (await cache.get("one", list(FOUND)), cache.failures) == (FOUND, 0)
+
+
+@pytest.mark.parametrize("fault", [hung, full])
+async def test_a_redis_that_has_failed_is_used_again_once_it_answers(cache, redis, fault, monkeypatch):
+    monkeypatch.setattr("opinionstream.analysis.cache._REST", 0.05)
+    with fault(redis):
+        await cache.put("one", FOUND)
+        assert cache.failures == 1
+    async with asyncio.timeout(60):
+        while await cache.get("one", list(FOUND)) != FOUND:
+            await cache.put("one", FOUND)
+            await asyncio.sleep(0.01)
 
 
 async def test_the_documented_permissions_are_needed_and_enough(redis):

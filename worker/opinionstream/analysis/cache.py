@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +23,7 @@ _MEMORY_ENTRIES = 50_000
 _TIME_LIMIT = 0.5  # seconds for a round trip
 _START_LIMIT = 5.0
 _TICK = 0.01
-_REST = 15.0  # seconds for which Redis is left alone after a failure
+_REST = 15.0  # seconds between tries of a Redis that has failed
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Finding).decode
@@ -98,7 +97,8 @@ class RedisCache:
             ) from None
         self._address = parts.netloc.rpartition("@")[2] or parts.path  # without the password
         self._seconds = settings.cache_seconds
-        self._resting_until = {"read": 0.0, "write": 0.0}  # a full Redis still answers reads
+        self._resting: set[str] = set()  # "read" or "write": a full Redis still answers reads
+        self._recovery: asyncio.Task[None] | None = None
         self.failures = 0
 
     async def verify(self) -> None:
@@ -115,6 +115,8 @@ class RedisCache:
             self._rest("write", error)
 
     async def close(self) -> None:
+        if self._recovery:
+            self._recovery.cancel()
         await self._redis.aclose()
 
     async def get(self, model: str, sentences: Sequence[str]) -> dict[str, Finding]:
@@ -134,7 +136,7 @@ class RedisCache:
         await self._attempt("write", lambda: self._redis.eval(_STORE, len(keys), *keys, self._seconds, *values))
 
     async def _attempt(self, kind: str, command: Callable[[], Awaitable[Any]]) -> Any:
-        if time.monotonic() >= self._resting_until[kind]:
+        if kind not in self._resting:
             try:
                 return await self._call(command(), _TIME_LIMIT)
             except UnavailableError as error:
@@ -145,10 +147,24 @@ class RedisCache:
         from redis.exceptions import ResponseError
 
         self.failures += 1
-        if time.monotonic() >= self._resting_until[kind]:  # once for all the calls that were under way
-            log.warning("%s Going on without it for %d s.", error, _REST)
-        for rested in {kind} if isinstance(error.__cause__, ResponseError) else self._resting_until:
-            self._resting_until[rested] = time.monotonic() + _REST
+        if not self._resting:
+            log.warning("%s Going on without it.", error)
+            self._recovery = asyncio.create_task(self._recover())
+        self._resting |= {kind} if isinstance(error.__cause__, ResponseError) else {"read", "write"}
+
+    async def _recover(self) -> None:
+        """In the background, so that a hung Redis holds up no batch after the first."""
+        with suppress(SettingsError):  # the next batch meets it too, and ends the worker
+            while True:
+                await asyncio.sleep(_REST)
+                try:
+                    await self.verify()
+                except UnavailableError:
+                    self.failures += 1
+                else:
+                    log.info("Redis at %s answers again.", self._address)
+                    break
+        self._resting.clear()
 
     async def _call(self, command: Awaitable[Any], seconds: float) -> Any:
         from redis.exceptions import AuthenticationError, AuthorizationError, NoPermissionError, RedisError
