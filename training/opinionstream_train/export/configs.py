@@ -11,11 +11,12 @@ class _Tensor(NamedTuple):
     dims: list[int]
 
 
-# Each model's inputs and outputs in the order of its `forward`, by their names in the ensemble.
+# Each model's inputs and outputs in the order of its `forward`, by their names in the ensemble. ntn waits for aifi,
+# because Triton 2.51 crashes if a client goes away while two steps of its request run side by side.
 _STEPS = {
     "encoder": (["TOKENS"], ["HIDDEN", "MASK", "ENCODER_STAMP"]),
-    "aifi": (["HIDDEN", "MASK"], ["ASPECTS", "AIFI_STAMP"]),
-    "ntn": (["HIDDEN", "MASK"], ["LABELS", "NTN_STAMP"]),
+    "aifi": (["HIDDEN", "MASK"], ["ASPECTS", "AIFI_STAMP", "NEXT_MASK"]),
+    "ntn": (["HIDDEN", "NEXT_MASK"], ["LABELS", "NTN_STAMP"]),
 }
 _OUTPUTS = ("ASPECTS", "LABELS", "ENCODER_STAMP", "AIFI_STAMP", "NTN_STAMP")
 
@@ -35,6 +36,7 @@ def configs(width: int) -> dict[str, str]:
         "TOKENS": _Tensor("INT32", [-1]),
         "HIDDEN": _Tensor("FP32", [-1, width]),
         "MASK": _Tensor("BOOL", [-1]),
+        "NEXT_MASK": _Tensor("BOOL", [-1]),
         "ASPECTS": _Tensor("FP32", [-1, 3]),
         "LABELS": _Tensor("FP32", [4]),
         "ENCODER_STAMP": _Tensor("INT64", [3]),

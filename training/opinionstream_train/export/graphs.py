@@ -61,5 +61,6 @@ class ServedHead(nn.Module):
         self.fingerprint = fingerprint
         self.stamp = nn.Buffer(torch.tensor([fingerprint]))
 
-    def forward(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        return self.head(hidden, mask), self.stamp.repeat(hidden.size(0), 1)
+    def forward(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The mask is handed on, so that an ensemble can run one head after the other."""
+        return self.head(hidden, mask), self.stamp.repeat(hidden.size(0), 1), mask

@@ -55,8 +55,7 @@ class EmbeddedInference:
             # The optimising executor would compile the graphs again for each new shape.
             with torch.inference_mode(), optimized_execution(False):
                 hidden, mask, stamp = self._encoder(torch.from_numpy(tokens).to(self._device))
-                aspects, _ = self._aifi(hidden, mask)
-                labels, _ = self._ntn(hidden, mask)
+                aspects, labels = self._aifi(hidden, mask)[0], self._ntn(hidden, mask)[0]
                 return Answer(aspects.cpu().numpy(), labels.cpu().numpy(), Stamp(*stamp[0].tolist()))
         except RuntimeError as error:
             raise InferenceError(f"The models failed: {str(error).strip().splitlines()[-1]}") from error
