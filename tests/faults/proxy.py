@@ -30,7 +30,7 @@ class FaultyTriton:
 
     def __exit__(self, *_):
         self._server.stop(0)
-        self._threads.shutdown()  # what has been passed on is never cancelled
+        self._threads.shutdown()
         self._channel.close()
 
     def _infer(self, request, context):

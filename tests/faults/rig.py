@@ -11,7 +11,6 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from contextlib import suppress
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -136,10 +135,6 @@ class Rig:
 
     def __exit__(self, *_):
         for worker in self.workers:
-            worker.process.terminate()  # a worker that is killed in mid-request can crash the shared Triton
-        for worker in self.workers:
-            with suppress(subprocess.TimeoutExpired):
-                worker.process.wait(10)
             worker.kill()
             print(worker.log[-3000:], file=sys.stderr)
 

@@ -5,17 +5,12 @@ import signal
 import time
 from contextlib import contextmanager
 
-from tests.faults.proxy import FaultyTriton
 from tests.faults.rig import wait_until
 
 
 def kill_repeatedly(rig, records, kills, *options):
-    with FaultyTriton(rig.triton) as relay:  # Triton 2.51 can crash when a client vanishes in mid-request
-        return _kill_repeatedly(rig, records, kills, ("--triton", relay.address, "--session-seconds", 2, *options))
-
-
-def _kill_repeatedly(rig, records, kills, options):
     """Three workers. Two kills in three fall on work in flight, the third on the group as it recovers from the last."""
+    options = "--session-seconds", 2, *options
     rig.create(partitions=6)
     workers = [rig.start_worker(*options) for _ in range(3)]
 

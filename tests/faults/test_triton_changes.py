@@ -12,6 +12,7 @@ from opinionstream_train.export.repository import read_repository, write_reposit
 from stack.triton import SHIPPED_MODELS
 from tests.faults.rig import Rig, command, message, new_reviews, review, wait_until
 from tests.faults.scenarios import down, hung
+from tests.trends.sites import Process
 
 MODELS = ("encoder", "aifi", "ntn")
 PRAISE = "The screen is great."
@@ -122,3 +123,14 @@ def test_every_command_verifies_tritons_certificate(rig):
     for start in commands:
         assert command(*start, *triton, *trust, stdin='{"text": "Fine."}').returncode == 0
     assert "--triton-tls" in command("analyze", "-", *triton, stdin='{"text": "Fine."}').stderr
+
+
+def test_the_dashboard_analyses_a_file_with_a_secured_triton_and_redis(own_triton, tmp_path):
+    (tmp_path / "reviews.jsonl").write_text(json.dumps({"id": "r1", "text": PRAISE}))
+    with stack.Redis(secured=True) as redis, redis.client() as client:
+        (tmp_path / "password").write_text(redis.password)
+        options = ["--redis", redis.url, "--redis-password-file", "password", "--redis-ca", redis.certificates.ca]
+        options += ["--triton", own_triton.address, "--triton-ca", own_triton.certificates.ca]
+        with Process(tmp_path, "reviews.jsonl", *options) as dashboard:
+            wait_until(lambda: dashboard.summary()["state"] == "done")
+            assert (dashboard.summary()["records"], len(client.keys())) == (1, 1)

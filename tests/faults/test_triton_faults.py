@@ -65,3 +65,9 @@ def test_a_record_that_makes_analysis_fail_alone_becomes_a_dead_letter(rig, prox
     assert (account.inputs, account.repeats) == (141, 0)
     assert worker.metric("opinionstream_dead_letters_total", reason="analysis") == 1
     assert "poison" not in worker.log
+
+
+def test_an_idle_worker_ends_when_triton_starts_to_deny_it(rig, proxy):
+    worker = rig.create().start_worker("--triton", proxy.address).wait_ready()
+    proxy.fault = lambda tokens: (grpc.StatusCode.PERMISSION_DENIED, "Not allowed")
+    assert "denies access" in worker.last_words()

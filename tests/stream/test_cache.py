@@ -78,6 +78,12 @@ def test_an_address_that_cannot_work_is_refused_without_quoting_it(url):
     assert "secret" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("query", ["ssl_cert_reqs=none", "ssl_check_hostname=false", "ssl_check_hostname=0"])
+def test_an_address_that_turns_verification_off_is_refused(query):
+    with pytest.raises(SettingsError, match="always verified"):
+        RedisCache(f"rediss://127.0.0.1?{query}", AnalysisSettings())
+
+
 async def test_the_cache_in_memory_drops_what_was_used_longest_ago():
     cache, [finding] = MemoryCache(entries=2), FOUND.values()
     await cache.put("one", {"a": finding, "b": finding})

@@ -1,14 +1,17 @@
 """TLS, logins and permissions, against the real servers."""
 
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 import stack
-from opinionstream.errors import OpinionstreamError, SettingsError
+from opinionstream.errors import OpinionstreamError, SettingsError, UnavailableError
 from opinionstream.stream.connection import verify_connection
 from opinionstream.stream.settings import KafkaSettings
+from stack.certificates import Certificates
 from tests.faults.rig import command, review, wait_until
 
 LOGINS = ("TLS", "mutual TLS", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
@@ -71,6 +74,20 @@ async def test_a_refusal_names_the_option_to_fix_and_no_secret(kafka, tmp_path, 
     assert secret not in str(refusal.value)
 
 
+async def test_a_client_certificate_that_the_broker_refuses_is_not_waited_out(kafka, tmp_path):
+    stranger = Certificates(tmp_path)
+    identity = {"kafka_cert": stranger.client_cert, "kafka_key": stranger.client_key}
+
+    async def retry_as_a_worker_does():
+        for _ in range(20):
+            with suppress(UnavailableError):  # the broker's reset can overtake its alert
+                await verify_connection(KafkaSettings(**login(kafka, "mutual TLS", tmp_path) | identity))
+            await asyncio.sleep(0.05)
+
+    with pytest.raises(SettingsError, match="--kafka-cert"):
+        await retry_as_a_worker_does()
+
+
 async def test_a_password_crosses_without_tls_only_when_asked_to(kafka):
     fields = {"kafka_sasl": "PLAIN", "kafka_username": kafka.USER, "kafka_password": kafka.password}
     with pytest.raises(OpinionstreamError, match="--no-kafka-tls"):
@@ -99,13 +116,13 @@ def test_each_missing_permission_ends_the_worker_until_the_documented_ones_are_g
     allow("topic", rig.name, "describe")
     steps = [
         (f"group {rig.name}", ("group", rig.name, "read")),
-        (f"transactional id {rig.name}:", ("transactional-id", rig.name, "write")),
         (f"topic {rig.topic}", ("topic", rig.topic, "read")),
         ("Write", ("topic", f"{rig.name}.", "write")),
     ]
-    if not mode:  # an idempotent producer needs Write on some topic before it starts
-        allow("topic", rig.dead_letters, "write")
-        del steps[1]
+    allow("topic", rig.dead_letters, "write")  # an idempotent producer needs Write on some topic before it starts
+    if mode:  # Write is verified before a transaction can begin
+        group, read, write = steps
+        steps = [group, write, (f"transactional id {rig.name}:", ("transactional-id", rig.name, "write")), read]
     for denied, grant in steps:
         if denied == "Write":
             checked = command("check", *rig.options(), "--topics", rig.topic, *options)

@@ -95,6 +95,12 @@ class RedisCache:
             raise SettingsError(
                 "--redis must look like redis://HOST:PORT or rediss://HOST:PORT, with any password percent-encoded."
             ) from None
+        given = self._redis.connection_pool.connection_kwargs
+        if given.get("ssl_cert_reqs", "required") != "required" or not given.get("ssl_check_hostname", True):
+            raise SettingsError(
+                "Redis's certificate is always verified. Remove ssl_cert_reqs and ssl_check_hostname from --redis, "
+                "and give --redis-ca for a private authority."
+            )
         self._address = parts.netloc.rpartition("@")[2] or parts.path  # without the password
         self._seconds = settings.cache_seconds
         self._resting: set[str] = set()  # "read" or "write": a full Redis still answers reads

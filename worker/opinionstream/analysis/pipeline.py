@@ -19,7 +19,7 @@ from opinionstream.errors import SettingsError, UnavailableError
 from opinionstream.events import EventPair, SkipReason
 from opinionstream.records.record import Record
 
-_KNOWN_GOOD = "The screen is bright."
+_KNOWN_GOOD = "The screens are bright."  # a plural aspect, so that the dictionary of lemmas is needed too
 _ROUNDS = 8  # of asking again while a rollout has replicas answering with different weights
 
 
@@ -37,8 +37,10 @@ class Pipeline:
         self.counters = Counters()
 
     async def probe(self) -> None:
-        """Run a known-good text past the cache. Raises if the models cannot answer."""
-        self.model, _ = await self._infer([_KNOWN_GOOD])
+        """Run a known-good text through every stage but the cache. Raises if one of them fails."""
+        uncached = Pipeline(self._tokenizer, self._inference, MemoryCache())
+        await uncached.analyze([Record(record_id="probe", source="probe", text=_KNOWN_GOOD)])
+        self.model = uncached.model
 
     async def analyze(self, records: Sequence[Record]) -> list[EventPair]:
         """Both events of each record, in order, all from one version of the models."""

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +21,6 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 _IN_FLIGHT = 8  # requests; enough to keep the server's batcher fed without running into the time limit
 _TIME_LIMIT = 60.0  # seconds for one request
-_CLOSE_LIMIT = 3.0  # seconds for the requests that are still under way
 _RECONNECT = 60.0  # seconds; only a new channel looks the name up again and finds replicas that were added
 
 # Passing any channel option drops the client's own, so the size limits are given again.
@@ -30,6 +28,7 @@ _CHANNEL = [
     ("grpc.max_send_message_length", MAX_GRPC_MESSAGE_SIZE),
     ("grpc.max_receive_message_length", MAX_GRPC_MESSAGE_SIZE),
     ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.use_local_subchannel_pool", 1),  # or a new channel would take over the old one's connections
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.dns_min_time_between_resolutions_ms", 2000),
@@ -44,19 +43,15 @@ class TritonInference:
     def __init__(self, settings: AnalysisSettings) -> None:
         self._settings = settings
         self._slots = asyncio.Semaphore(_IN_FLIGHT)
-        self._calls: set[asyncio.Task[Any]] = set()
         self._clients = [self._connect()]  # the last takes new requests, the one before finishes its own
         self._renewal = asyncio.create_task(self._renew())
 
     async def infer(self, tokens: NDArray[np.int32]) -> Answer:
         request = InferInput("TOKENS", list(tokens.shape), "INT32")
         request.set_data_from_numpy(tokens)
-        await self._slots.acquire()
-        call = asyncio.create_task(self._clients[-1].infer(ENSEMBLE, [request], client_timeout=_TIME_LIMIT))
-        self._calls.add(call)
-        call.add_done_callback(self._release)
         try:
-            result = await asyncio.shield(call)  # a cancelled request can crash Triton, so one that is sent runs on
+            async with self._slots:
+                result = await self._clients[-1].infer(ENSEMBLE, [request], client_timeout=_TIME_LIMIT)
         except InferenceServerException as error:
             raise self._explain(error) from error
         stamp = Stamp(*result.as_numpy("ENCODER_STAMP")[0].tolist())
@@ -66,16 +61,8 @@ class TritonInference:
 
     async def close(self) -> None:
         self._renewal.cancel()
-        if self._calls:
-            await asyncio.wait(self._calls, timeout=_CLOSE_LIMIT)
         for client in self._clients:
             await client.close()
-
-    def _release(self, call: asyncio.Task[Any]) -> None:
-        self._calls.remove(call)
-        self._slots.release()
-        if not call.cancelled():
-            call.exception()  # or asyncio would print the error of a call that nobody waits for any more
 
     def _connect(self) -> InferenceServerClient:
         settings = self._settings

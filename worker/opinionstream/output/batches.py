@@ -28,7 +28,7 @@ async def analyze_outcomes(outcomes: Iterable[Outcome], pipeline: Analyzer) -> A
 
     `outcomes` is iterated in a thread. What it raises is raised here, after the results that came before.
     """
-    reader = _ReadAhead(iter(outcomes))
+    reader = ReadAhead(iter(outcomes))
     slots = asyncio.Semaphore(_IN_FLIGHT)
     started: asyncio.Queue[asyncio.Task[list[Result]] | None] = asyncio.Queue()
 
@@ -80,7 +80,7 @@ async def _analyze(records: list[Record], pipeline: Analyzer) -> Sequence[EventP
         return [DeadLetterEvent(source=records[0].source, origin=records[0].origin, code="analysis", reason=str(error))]
 
 
-class _ReadAhead:
+class ReadAhead:
     """Fills one batch in a thread, and waits while it is full."""
 
     def __init__(self, outcomes: Iterator[Outcome]) -> None:

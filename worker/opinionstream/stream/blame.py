@@ -53,8 +53,11 @@ async def wait_for_models(pipeline: Pipeline, health: Health) -> bool:
         attempts += 1
         try:
             await pipeline.probe()
-        except InferenceError as error:
-            raise UnavailableError(str(error)) from error
+        except (SettingsError, UnavailableError):
+            raise
+        except Exception as error:
+            reason = str(error) if isinstance(error, InferenceError) else f"Analysis fails on any text: {error!r}."
+            raise UnavailableError(reason) from error
 
     await health.wait_for("inference", probe)
     return attempts == 1

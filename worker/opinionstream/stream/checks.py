@@ -91,7 +91,7 @@ class Checks:
         if count is None:
             await create_topics(self.kafka, [topic], self.outputs, dry_run=True)
             return f"will be created with {self.outputs.partitions} partition(s)"
-        await verify_write(self.kafka, topic)
+        await verify_write(self.kafka, [topic])
         limits = Limits(self.kafka, [topic])
         await limits.refresh()
         return f"{count} partition(s), messages up to {limits.of(topic).size:,} bytes"

@@ -1,6 +1,7 @@
 """Finds out why Kafka cannot be used. aiokafka's clients report every such cause as "unable to bootstrap"."""
 
 import asyncio
+import re
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +12,11 @@ from aiokafka.conn import create_conn, get_ip_port_afi
 from aiokafka.protocol.metadata import MetadataRequest
 
 from opinionstream.errors import OpinionstreamError, SettingsError, UnavailableError
+from opinionstream.stream import control_batches  # noqa: F401 (here, as every consumer's module imports this one)
 from opinionstream.stream.settings import KafkaSettings
 
 _TIMEOUT_MS = 10_000
+_CERTIFICATE_ALERT = re.compile(r"ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA)")  # as OpenSSL names what the other side sends
 
 _PERMISSIONS = {
     errors.TopicAuthorizationFailedError: "topic{}. Grant Read on input topics and Write on output topics",
@@ -102,6 +105,9 @@ async def _ask(kafka: KafkaSettings, address: str, topics: Sequence[str], advice
 def _diagnose(error: Exception, kafka: KafkaSettings, broker: str, advice: str, connected: bool) -> OpinionstreamError:
     if isinstance(error, ssl.SSLCertVerificationError):
         return SettingsError(f"The certificate of {broker} is not trusted ({error.verify_message}). Check --kafka-ca.")
+    cause = error.__cause__ or error  # in TLS 1.3 the refusal comes after the handshake, and so fails a request
+    if isinstance(cause, ssl.SSLError) and _CERTIFICATE_ALERT.search(str(cause)):
+        return SettingsError(f"{broker} needs a client certificate that it trusts and is in date. Check --kafka-cert.")
     if isinstance(error, errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError):
         return SettingsError(f"{broker} does not offer {kafka.kafka_sasl}. Check --kafka-sasl and the port.")
     if isinstance(error, errors.SaslAuthenticationFailed):

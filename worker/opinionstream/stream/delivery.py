@@ -19,6 +19,7 @@ from opinionstream.stream.metrics import STAGE_SECONDS
 from opinionstream.stream.processor import Output, Processor
 from opinionstream.stream.producer import Limits, all_of, open_producer, publish
 from opinionstream.stream.settings import KafkaSettings
+from opinionstream.stream.topics import verify_write
 
 _IN_FLIGHT = 4  # batches between fetch and commit
 _FINISH_ANALYSIS = 3.0  # seconds into a drain. What is dropped then has published nothing, so it makes no repeats.
@@ -122,6 +123,8 @@ async def open_outlet(
         async with open_producer(kafka, limits) as producer:
             yield AtLeastOnce(producer, consumer)
         return
+    # If one topic is refused, aiokafka sends the batches for the others outside any transaction.
+    await verify_write(kafka, limits.topics)
     producers: dict[TopicPartition, AIOKafkaProducer] = {}
     exits = {partition: AsyncExitStack() for partition in partitions}
 

@@ -41,12 +41,12 @@ class Limits:
     """How large a message each topic takes."""
 
     def __init__(self, kafka: KafkaSettings, topics: Sequence[str]) -> None:
-        self._kafka, self._topics = kafka, topics
+        self._kafka, self.topics = kafka, topics
         self._known: dict[str, SizeLimit] = {}
         self._assumed = SizeLimit()  # for topics whose configuration we may not read
 
     async def refresh(self) -> None:
-        self._known = await size_limits(self._kafka, self._topics)
+        self._known = await size_limits(self._kafka, self.topics)
         for topic, limit in self._known.items():
             if limit.size < _SMALLEST_LIMIT:
                 raise UnavailableError(f"Topic {topic} takes only {limit.size} bytes. Raise its max.message.bytes.")
@@ -60,7 +60,7 @@ class Limits:
 
     @property
     def batch_bytes(self) -> int:
-        return min(_BATCH_BYTES, *(self.of(topic).size - _FRAME_BYTES for topic in self._topics))
+        return min(_BATCH_BYTES, *(self.of(topic).size - _FRAME_BYTES for topic in self.topics))
 
     def allow(self, message: Message) -> bool:
         limit = self.of(message.topic)
@@ -77,7 +77,7 @@ async def open_producer(
 ) -> AsyncIterator[AIOKafkaProducer]:
     """Idempotent, so that its retries neither repeat nor reorder a batch."""
     producer = AIOKafkaProducer(
-        **kafka.client_arguments(),
+        **kafka.impatient_arguments(),
         acks="all",
         enable_idempotence=True,
         transactional_id=transactional_id,
@@ -127,13 +127,13 @@ async def _publish_in_order(producer: AIOKafkaProducer, topic: str, partition: i
 
 
 async def _close(producer: AIOKafkaProducer) -> None:
-    try:
-        async with asyncio.timeout(_CLOSE_SECONDS):
-            await producer.stop()
-    except (TimeoutError, errors.KafkaError):
-        # stop() retries what is unsent for ever. Left alone, it would land behind a later owner's newer events.
-        # The sender takes its first cancellation as a request to finish what it has begun.
-        sender = producer._sender.sender_task
-        while sender is not None and sender.cancel():  # noqa: ASYNC110
-            await asyncio.sleep(0)
-        await producer.client.close()
+    """Drops what is unconfirmed. stop() would go on sending it, to land behind a later owner's newer events."""
+    producer._closed = True
+    sender = producer._sender.sender_task
+    # The sender takes its first cancellation as a request to finish what it has begun.
+    while sender is not None and sender.cancel():  # noqa: ASYNC110
+        await asyncio.sleep(0)
+    for connection in producer.client._conns.values():
+        if connection._writer is not None:
+            connection._writer.transport.abort()  # close() would flush
+    await asyncio.wait([asyncio.ensure_future(producer.client.close())], timeout=_CLOSE_SECONDS)

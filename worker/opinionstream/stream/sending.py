@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from opinionstream.errors import UnavailableError
-from opinionstream.output.batches import _ReadAhead
+from opinionstream.output.batches import ReadAhead
 from opinionstream.records.messages import to_message
 from opinionstream.records.record import Outcome, PassedOver, Unreadable
 from opinionstream.stream.connection import explained, verify_connection
@@ -34,7 +34,7 @@ async def send_outcomes(
 ) -> None:
     """`totals` counts what the broker has confirmed, so it is true after an error too."""
     await verify_connection(kafka, [topic])
-    with closing(_ReadAhead(outcomes)) as reader, explained():
+    with closing(ReadAhead(outcomes)) as reader, explained():
         batch = await reader.take()  # first, so that a file that cannot be read leaves no topic behind
         await ensure_topics(kafka, [topic], shape)
         limits = Limits(kafka, [topic])

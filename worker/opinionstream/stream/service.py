@@ -74,14 +74,16 @@ class Service:
             gc.freeze()  # what has been loaded lives on, so the collector need not walk it again and again
             processor = Processor(pipeline, outputs, limits, health)
             self._worker = Worker(settings, kafka, outputs, limits, self._reader, processor, health)
-            watchers = [asyncio.create_task(health.tick())]
+            tasks = [asyncio.create_task(self._worker.run()), asyncio.create_task(health.tick())]
             if self._analysis.triton:
-                watchers.append(asyncio.create_task(self._watch_models(pipeline)))
+                tasks.append(asyncio.create_task(self._watch_models(pipeline)))
             try:
-                await self._worker.run()
+                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.gather(*ended)
             finally:
-                for watcher in watchers:
-                    watcher.cancel()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks, timeout=_EXIT_SECONDS)
 
     async def _watch_models(self, pipeline: Pipeline) -> None:
         """So that an idle worker, or one that lives off its cache, notices an outage or new weights."""

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 DEFAULT_PORT = 9464  # for health and metrics
 
+_REQUEST_MS = 8000  # three clients in a row may meet a silent broker within the 30 s of a rebalance
+
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*\.?)(:(?P<port>\d{1,5}))?")
 _TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 
@@ -63,6 +65,10 @@ class KafkaSettings:
     def client_arguments(self) -> dict[str, Any]:
         """Keyword arguments for aiokafka's consumer, producer and admin client."""
         return {"bootstrap_servers": self.addresses, "client_id": "opinionstream", **self.security_arguments()}
+
+    def impatient_arguments(self) -> dict[str, Any]:
+        """For all but consumers, whose request to join a group may take long. Clients try the brokers one by one."""
+        return self.client_arguments() | {"request_timeout_ms": _REQUEST_MS}
 
     def security_arguments(self) -> dict[str, Any]:
         """The TLS and SASL part of `client_arguments`. Each call reads the files again, so secrets can rotate."""

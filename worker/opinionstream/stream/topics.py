@@ -33,7 +33,7 @@ class SizeLimit:
 
 @asynccontextmanager
 async def open_admin(kafka: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
-    admin = AIOKafkaAdminClient(**kafka.client_arguments())
+    admin = AIOKafkaAdminClient(**kafka.impatient_arguments())
     try:
         with explained():
             await admin.start()
@@ -87,17 +87,19 @@ async def size_limits(kafka: KafkaSettings, names: Sequence[str]) -> dict[str, S
     return limits
 
 
-async def verify_write(kafka: KafkaSettings, topic: str) -> None:
+async def verify_write(kafka: KafkaSettings, names: Sequence[str]) -> None:
     """Writes nothing: the broker checks the permission before it finds that there is no such partition."""
     builder = DefaultRecordBatchBuilder(2, 0, 0, producer_id=-1, producer_epoch=-1, base_sequence=-1, batch_size=1024)
     builder.append(0, None, None, b"", [])
-    request = ProduceRequest(None, 1, 5000, [(topic, [(_NO_PARTITION, bytes(builder.build()))])])
-    client = AIOKafkaClient(**kafka.client_arguments())
+    batches = [(_NO_PARTITION, bytes(builder.build()))]
+    request = ProduceRequest(None, 1, 5000, [(name, batches) for name in names])
+    client = AIOKafkaClient(**kafka.impatient_arguments())
     try:
         with explained():
             await client.bootstrap()
-            [(_, [(_, code, *_)])] = (await client.send(client.get_random_node(), request)).topics
-            if errors.for_code(code) is errors.TopicAuthorizationFailedError:
-                raise errors.TopicAuthorizationFailedError(topic)
+            response = await client.send(client.get_random_node(), request)
+            refusal = errors.TopicAuthorizationFailedError
+            if denied := [name for name, [(_, code, *_)] in response.topics if code == refusal.errno]:
+                raise refusal(denied)
     finally:
         await client.close()
