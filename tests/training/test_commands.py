@@ -17,7 +17,7 @@ TEXTS = [example.text for example in written(Path(__file__).with_name("floors.tx
 
 
 def run(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(main, [*map(str, arguments), "--threads=1"], catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
 

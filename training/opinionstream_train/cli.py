@@ -150,12 +150,12 @@ def evaluate(sets: tuple[str, ...], analysis: AnalysisSettings, places: Places, 
 @click.argument("labels", type=click.Path(dir_okay=False, path_type=Path))
 @_out
 @option("--models", type=_FOLDER, metavar="DIR", help="The repository to start from.  [default: the shipped one]")
-@option("--passes", type=click.IntRange(min=1), default=8, help="Over the labels.")
+@option("--passes", type=click.IntRange(min=1), help="Over the labels.  [default: 6, or more if they are few]")
 @option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
 @_threads
 @_json
 def finetune(
-    labels: Path, out: Path, models: Path | None, passes: int, seed: int, threads: int | None, as_json: bool
+    labels: Path, out: Path, models: Path | None, passes: int | None, seed: int, threads: int | None, as_json: bool
 ) -> None:
     """Adapt the models to LABELS: corrected events as JSON Lines, or SemEval XML.
 

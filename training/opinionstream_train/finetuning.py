@@ -20,11 +20,12 @@ from opinionstream_train.teaching import Teacher
 from opinionstream_train.trainer import Trainer
 
 _FEWEST_TEXTS = 10
-_SCHEDULE = Schedule(batch_tokens=384, encoder_rate=4e-5, head_rate=2e-4, warmup=0.1)
+_SCHEDULE = Schedule(batch_tokens=384, encoder_rate=1e-4, head_rate=5e-4, warmup=0.1)
+_PASSES, _FEWEST_EXAMPLES = 6, 1500  # a small file gets more passes, or it would have too few steps to change anything
 _REMINDERS = 0.3  # sentences of other domains for each of the user's, so that those are not forgotten
 
 
-def adapt(labels: Path, models: Path | None, out: Path, passes: int, seed: int, device: str) -> scores.Scores:
+def adapt(labels: Path, models: Path | None, out: Path, passes: float | None, seed: int, device: str) -> scores.Scores:
     """Gives the scores on the held-back texts, before and after."""
     start = find_repository(models)
     if out.resolve() == start.resolve():
@@ -37,6 +38,7 @@ def adapt(labels: Path, models: Path | None, out: Path, passes: int, seed: int, 
     with tempfile.TemporaryDirectory() as scratch:
         # The labels that the user did not give are the network's own, which holds those tasks where they are.
         own = Teacher(network, Path(scratch)).complete(windows, labels.name)
+        passes = passes or max(_PASSES, _FEWEST_EXAMPLES / len(own))
         general = model_labelled.written(model_labelled.FOLDER / "written.txt")
         reminders = Portion(passes=min(passes, _REMINDERS * passes * len(own) / len(general)))
         examples = arrange([(own, Portion(passes=passes)), (general, reminders)], seed)

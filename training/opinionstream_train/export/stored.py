@@ -29,6 +29,8 @@ class StoredLinear(nn.Module):
         self.levels, self.scale = map(nn.Buffer, quantise(source.weight))
         self.bias = nn.Buffer(source.bias.detach())
         self.whole_numbers = False
+        self.top = 255.0  # the highest level of an input
+        self.row_sums = torch.empty(0)
         self.ready_weight, self.ready_bias, self.zeros = torch.empty(0), torch.empty(0), torch.empty(0)
 
     @torch.jit.export
@@ -38,20 +40,27 @@ class StoredLinear(nn.Module):
         if whole_numbers:
             self.ready_weight = torch.ops.onednn.qlinear_prepack(self.levels, None)
             self.zeros = torch.zeros_like(self.scale, dtype=torch.long)
+            self.row_sums = self.levels.sum(1) * self.scale
+            # Without VNNI, pairs of products are added in 16 bits and can overflow. Inputs then get seven bits.
+            brightest = self._product(torch.full_like(self.levels, 255, dtype=torch.uint8)[:64])
+            self.top = 255.0 if torch.allclose(brightest, 255 * self.row_sums, 1e-3, 1e-2) else 127.0
         else:
             self.ready_weight = (self.levels * self.scale[:, None]).to(dtype)
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.whole_numbers:
             return functional.linear(x, self.ready_weight, self.ready_bias)
-        # Each token has its own scale, so that its neighbours in the batch cannot change its answer. It gets seven
-        # bits, because AVX2 adds pairs of products in 16 bits, which eight would overflow.
-        step = x.abs().amax(-1, keepdim=True).clamp_(min=1e-8).div_(63.0)
-        levels = (x * step.reciprocal()).add_(64.5).to(torch.uint8)
+        # Each token has its own range, so that its neighbours in the batch play no part in its rounding.
+        low = x.amin(-1, keepdim=True)
+        step = (x.amax(-1, keepdim=True) - low).clamp_(min=1e-6).div_(self.top)
+        levels = (x * step.reciprocal()).add_(0.5 - low / step).to(torch.uint8)
+        return self._product(levels).mul_(step).addcmul_(low, self.row_sums).add_(self.ready_bias)
+
+    def _product(self, levels: Tensor) -> Tensor:
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 64, self.ready_weight, self.scale, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            levels, 1.0, 0, self.ready_weight, self.scale, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return product.mul_(step).add_(self.ready_bias)
+        return product
 
 
 class StoredNorm(nn.Module):

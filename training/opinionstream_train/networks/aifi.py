@@ -82,9 +82,10 @@ class Aifi(nn.Module):
         last = first + extra
         overlaps = (first[:, :, None] <= last[:, None]) & (first[:, None] <= last[:, :, None])  # (B, L, L)
         beaten = (overlaps & (best[:, None] > best[:, :, None])).any(-1)
-        kept = (best > self.threshold) & ~beaten
         chosen = sentiments.gather(2, extra[:, :, None, None].expand(-1, -1, 1, 3))[:, :, 0]  # (B, L, 3)
         confidence, sentiment = chosen.softmax(-1).max(-1)
+        # Ours: a pair counts only if its sentiment is right too, so a doubtful sentiment raises the bar for its span.
+        kept = (best + 2 * confidence.log() > self.threshold) & ~beaten
         return torch.stack([extra.float() + 1, sentiment.float(), confidence], -1) * kept[:, :, None]
 
     def losses(self, hidden: Tensor, mask: Tensor, targets: AifiTargets) -> dict[str, Tensor]:

@@ -86,7 +86,7 @@ class Publisher:
     async def _producer(self, topic: str) -> AIOKafkaProducer:
         if topic not in self._producers:
             self._producers[topic] = AIOKafkaProducer(
-                **self._kafka.client_arguments(), acks="all", enable_idempotence=True, linger_ms=20
+                **self._kafka.impatient_arguments(), acks="all", enable_idempotence=True, linger_ms=20
             )
             await self._producers[topic].start()
         return self._producers[topic]
