@@ -53,7 +53,7 @@ class Line:
 
     async def _receive(self, count: int) -> dict[int, float]:
         arrivals: dict[int, float] = {}
-        async with asyncio.timeout(900):
+        async with asyncio.timeout(300):
             while len(arrivals) < count:
                 for messages in (await self._consumer.getmany(timeout_ms=1000)).values():
                     arrivals |= dict.fromkeys((json.loads(message.key) for message in messages), time.perf_counter())
@@ -64,8 +64,10 @@ class Line:
 async def line(brokers: str, name: str, *command: object) -> AsyncIterator[Line]:
     """The command must read the topic `name` and write NAME-out.aspect-sentiment."""
     output = f"{name}-out.aspect-sentiment"
-    async with AIOKafkaAdminClient(bootstrap_servers=brokers) as admin:
-        await admin.create_topics([NewTopic(topic, 1, 1) for topic in (name, output)])
+    admin = AIOKafkaAdminClient(bootstrap_servers=brokers)
+    await admin.start()
+    await admin.create_topics([NewTopic(topic, 1, 1) for topic in (name, output)])
+    await admin.close()
     async with (
         AIOKafkaProducer(bootstrap_servers=brokers, max_batch_size=500_000) as producer,
         AIOKafkaConsumer(output, bootstrap_servers=brokers, auto_offset_reset="earliest") as consumer,
@@ -116,7 +118,7 @@ async def with_triton(brokers: str, texts: list[str], count: int) -> None:
 
 @click.command()
 @corpus.data_dir_option
-@click.option("--texts", "count", default=10_000, show_default=True)
+@click.option("--texts", "count", default=6000, show_default=True)
 @click.option("--only", type=click.Choice(["embedded", "triton"]))
 def main(data_dir: Path | None, count: int, only: str | None) -> None:
     texts = corpus.read_texts(data_dir)

@@ -10,6 +10,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import torch
+import transformers
 from datasets import Dataset
 from setfit import AbsaModel, AbsaTrainer, TrainingArguments
 
@@ -29,6 +30,7 @@ def train(folder: Path, spans: Path) -> None:
 
 def analyze(folder: Path, records: Path) -> None:
     torch.set_num_threads(1)
+    transformers.logging.disable_progress_bar()
     with redirect_stdout(sys.stderr):
         model = AbsaModel.from_pretrained(str(folder / "aspect"), str(folder / "polarity"), spacy_model=_SPACY)
     for found in model.predict([json.loads(line)["text"] for line in records.read_bytes().splitlines()]):

@@ -16,7 +16,7 @@ class BatchPolicy(NamedTuple):
     slack: int  # tokens of padding that cost as much as one more call
 
 
-CPU = BatchPolicy(tokens=768, step=1, slack=32)  # activations stay in the core's cache
+CPU = BatchPolicy(tokens=320, step=1, slack=24)  # larger activations leave the cache, and malloc maps them afresh
 GPU = BatchPolicy(tokens=32768, step=8, slack=8192)
 TRITON = BatchPolicy(tokens=8192, step=8, slack=256)  # its batcher joins only requests of one width
 
