@@ -21,6 +21,7 @@ let [stale, busy, due, filtersDue, pointerDown, readingChartUntil] = [false, fal
 
 async function draw({ navigated }) {
   const [mine, started] = [++turn, performance.now()];
+  let unreachable = false;
   [stale, busy] = [false, true];
   if (navigated) view.setAttribute("aria-busy", "true");
   try {
@@ -31,13 +32,13 @@ async function draw({ navigated }) {
     drawn = content;
   } catch (error) {
     if (mine !== turn) return;
-    stale = error instanceof TypeError; // the network: try again
+    stale = unreachable = error instanceof TypeError; // the network: try again
     if (navigated || !drawn) fill(view, h("p.notice.problem", { role: "alert" }, stale ? "The server cannot be reached." : error.message));
     if (navigated) drawn = null;
   }
   sweep();
   view.removeAttribute("aria-busy");
-  [busy, due] = [false, performance.now() + Math.max(stale ? 3000 : 500, 2 * (performance.now() - started))];
+  [busy, due] = [false, performance.now() + Math.max(unreachable ? 3000 : 500, 2 * (performance.now() - started))];
 }
 
 let shownPage;
