@@ -106,6 +106,7 @@ def test_a_frozen_encoders_remembered_states_equal_fresh_ones():
     network = small_network().requires_grad_(False)
     fresh = losses(network)
     network.memory = {}
-    losses(network, EXAMPLES[1:])
-    torch.testing.assert_close(losses(network), fresh, atol=0.01, rtol=0.01)
+    with network.mixed_precision():
+        losses(network, EXAMPLES[1:])
+    torch.testing.assert_close(losses(network), fresh, atol=0.02, rtol=0.02)
     assert len(network.memory) == 3

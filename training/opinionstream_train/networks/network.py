@@ -36,7 +36,7 @@ class Network(nn.Module):
         keys = [row[real].cpu().numpy().tobytes() for row, real in zip(tokens, mask, strict=True)]
         if new := [row for row, key in enumerate(keys) if key not in self.memory]:
             hidden, _ = self.encoder(tokens[new])
-            self.memory |= {keys[row]: states[mask[row]].half() for row, states in zip(new, hidden, strict=True)}
+            self.memory |= {keys[row]: states[mask[row]].bfloat16() for row, states in zip(new, hidden, strict=True)}
         known = torch.cat([self.memory[key] for key in keys]).float()
         return known.new_zeros(*tokens.shape, known.size(1)).masked_scatter(mask[:, :, None], known), mask
 
