@@ -18,7 +18,8 @@ class BatchPolicy(NamedTuple):
 
 CPU = BatchPolicy(tokens=320, step=1, slack=24)  # larger activations leave the cache, and malloc maps them afresh
 GPU = BatchPolicy(tokens=32768, step=8, slack=8192)
-TRITON = BatchPolicy(tokens=8192, step=8, slack=256)  # its batcher joins only requests of one width
+# Its batcher joins only requests of one width. With no slack, a sentence is padded alike whatever comes with it.
+TRITON = BatchPolicy(tokens=8192, step=8, slack=0)
 
 
 def plan_batches(lengths: Sequence[int], policy: BatchPolicy) -> list[list[int]]:
