@@ -27,7 +27,7 @@ _COMPARED = 1000  # sentences
 async def answer(
     inference: EmbeddedInference, rows: list[list[int]], plan: list[list[int]]
 ) -> tuple[float, list[Answer]]:
-    batches = [pad([rows[row] for row in numbers], inference.policy.step) for numbers in plan]
+    batches = [pad([rows[row] for row in numbers], inference.policy) for numbers in plan]
     start = time.perf_counter()
     answers = await asyncio.gather(*map(inference.infer, batches))
     return time.perf_counter() - start, answers

@@ -20,7 +20,7 @@ from opinionstream_train.export.repository import read_repository
 
 REPOSITORY = find_repository(None)
 TEXTS = [example.text for example in written(Path(__file__).parents[1] / "training" / "floors.txt")[:100]]
-ROWS = [encoding.ids for encoding in Tokenizer.load(REPOSITORY).encode(TEXTS)]
+ROWS = Tokenizer.load(REPOSITORY).encode(TEXTS)
 
 # The mean change in a probability, and the share of sentences in which any label or span changes.
 EXACT, ROUNDED = (1e-4, 0.0), (0.01, 0.06)
@@ -54,8 +54,8 @@ def by_row(aspects, labels, rows):
     return [(spans[: len(row), :2].tolist(), shares) for spans, shares, row in zip(aspects, labels, rows, strict=True)]
 
 
-async def ask(inference, rows, step=1):
-    answer = await inference.infer(pad(rows, step))
+async def ask(inference, rows, widths=()):
+    answer = await inference.infer(pad(rows, inference.policy._replace(widths=widths)))
     return by_row(answer.aspects, answer.labels, rows)
 
 
@@ -75,7 +75,7 @@ async def test_served_answers_equal_the_training_networks(served, reference):
 async def test_neighbours_and_padding_do_not_change_an_answer(served):
     inference, precision = served
     alone = [(await ask(inference, [row]))[0] for row in ROWS[:50]]
-    assert_alike(await ask(inference, ROWS[:50], step=32), alone, precision)
+    assert_alike(await ask(inference, ROWS[:50], widths=[64, 96]), alone, precision)
 
 
 async def test_a_batch_that_fails_leaves_the_models_answering(served):

@@ -98,7 +98,7 @@ def test_spans_that_were_learnt_are_decoded_apart_and_with_their_own_sentiments(
         sum(losses(network).values()).backward()
         optimizer.step()
         optimizer.zero_grad()
-    [answer] = network.aifi(*network.encode(torch.tensor([TOKENIZER.encode([EXAMPLES[0].text])[0].ids])))
+    [answer] = network.aifi(*network.encode(torch.tensor(TOKENIZER.encode([EXAMPLES[0].text]))))
     assert {first: row[:2] for first, row in enumerate(answer.tolist()) if row[0]} == {2: [2, 2], 6: [1, 0]}
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tokenizers
 import torch
 from torch import Tensor
 
@@ -14,7 +13,11 @@ from opinionstream_train.data.examples import Example
 from opinionstream_train.networks.aifi import AifiTargets
 from opinionstream_train.networks.ntn import NtnTargets
 
-Row = tuple[Example, tokenizers.Encoding]
+
+class Row(NamedTuple):
+    example: Example
+    ids: list[int]
+    offsets: list[tuple[int, int]]
 
 
 class Batch(NamedTuple):
@@ -25,22 +28,23 @@ class Batch(NamedTuple):
 
 def group(examples: Sequence[Example], tokenizer: Tokenizer, budget: int) -> list[list[Row]]:
     """Rows of like length, up to `budget` tokens in each group."""
-    rows = list(zip(examples, tokenizer.encode([example.text for example in examples]), strict=True))
-    plan = plan_batches([min(len(encoding), WINDOW) for _, encoding in rows], BatchPolicy(budget, 1, budget))
+    encodings = tokenizer.encode([example.text for example in examples])
+    rows = [Row(e, ids, tokenizer.offsets(e.text)) for e, ids in zip(examples, encodings, strict=True)]
+    plan = plan_batches([min(len(row.ids), WINDOW) for row in rows], BatchPolicy(budget, slack=budget))
     return [[rows[number] for number in numbers] for numbers in plan]
 
 
 def token_tensor(rows: Sequence[Row]) -> Tensor:
     """The few sentences that are longer than a window lose their end."""
-    return torch.from_numpy(pad([encoding.ids[:-1][: WINDOW - 1] + encoding.ids[-1:] for _, encoding in rows]))
+    return torch.from_numpy(pad([row.ids[:-1][: WINDOW - 1] + row.ids[-1:] for row in rows]))
 
 
 def make_batch(rows: Sequence[Row], device: torch.device) -> Batch:
     tokens = token_tensor(rows)
     boundaries = np.zeros((*tokens.shape, 3), np.float32)
     spans, sentiments = [], []
-    for row, (example, encoding) in enumerate(rows):
-        offsets = encoding.offsets[:-1][: WINDOW - 1]
+    for row, (example, _, places) in enumerate(rows):
+        offsets = places[:-1][: WINDOW - 1]
         for mention in example.mentions or ():
             inside = [n for n, (start, end) in enumerate(offsets) if n and start < mention.end and end > mention.start]
             if inside:
@@ -49,7 +53,7 @@ def make_batch(rows: Sequence[Row], device: torch.device) -> Batch:
                     boundaries[place] = np.maximum(boundaries[place], mention.weight)
                 spans.append((row, first, last))
                 sentiments.append([share * mention.weight for share in mention.sentiment])
-    examples = [example for example, _ in rows]
+    examples = [row.example for row in rows]
     subjectivity = [(0, 0) if e.subjective is None else (1 - e.subjective, e.subjective) for e in examples]
 
     def tensor(values: object, dtype: torch.dtype = torch.float32) -> Tensor:

@@ -83,8 +83,8 @@ def _sentences(text: str, examples: list[Example]) -> list[Example]:
 
 def _in_windows(sentence: Example, tokenizer: Tokenizer) -> list[Example]:
     """Training would cut a long sentence short, and lose the aspects at its end."""
-    [encoding] = tokenizer.encode([sentence.text])
-    if len(windows := cut_windows([encoding])) == 1:
+    if len(windows := cut_windows(tokenizer.encode([sentence.text]))) == 1:
         return [sentence]
+    offsets = tokenizer.offsets(sentence.text)
     edges = ((window.shift + 1, window.shift + len(window.ids) - 2) for window in windows)
-    return [excerpt(sentence, encoding.offsets[first][0], encoding.offsets[last][1]) for first, last in edges]
+    return [excerpt(sentence, offsets[first][0], offsets[last][1]) for first, last in edges]

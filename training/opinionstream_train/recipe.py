@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from opinionstream.errors import SettingsError
+from opinionstream_train.data.examples import TASKS, Task
 from opinionstream_train.networks.aifi import AifiSettings
 from opinionstream_train.networks.ntn import NtnSettings
 
@@ -34,6 +35,7 @@ class Portion(Struct, forbid_unknown_fields=True):
     limit: Positive | None = None  # use only this many of its examples, always the same ones
     swap: Share = 0.0  # of examples in which one aspect gives way to another term of the set
     teacher: str | None = None  # the recipe whose network supplies the labels that an example lacks
+    teaches: tuple[Task, ...] = TASKS  # the labels that are taken from the teacher
 
 
 class Recipe(Struct, forbid_unknown_fields=True):

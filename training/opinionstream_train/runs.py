@@ -92,7 +92,8 @@ class Workshop:
         for name, portion in recipe.train.items():
             examples = [e for e in _sample(self._catalogue.load(name), portion.limit) if not held_out(e)]
             if portion.teacher:
-                examples = self._teacher(Run(find_recipe(portion.teacher, run.path.parent))).complete(examples, name)
+                teacher = self._teacher(Run(find_recipe(portion.teacher, run.path.parent)))
+                examples = teacher.complete_sentences(examples, name, portion.teaches)
             sets.append((examples, portion))
         self._teachers.clear()
         return sets
@@ -122,11 +123,11 @@ class Workshop:
 
 def _claim(folder: Path, recipe: Recipe) -> None:
     """A checkpoint belongs to the recipe that it was started with."""
-    path, content = folder / "recipe.json", msgspec.json.encode(recipe)
-    if any(folder.glob("*.pt")) and path.read_bytes() != content:
+    path = folder / "recipe.json"
+    if any(folder.glob("*.pt")) and msgspec.json.decode(path.read_bytes(), type=Recipe) != recipe:
         raise SettingsError(f"{folder} was trained with another form of its recipe. Train that with --restart.")
     folder.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    path.write_bytes(msgspec.json.encode(recipe))
 
 
 def _sample(examples: Sequence[Example], limit: int | None) -> list[Example]:

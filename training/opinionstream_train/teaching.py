@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import torch
+from msgspec.structs import replace
 
 from opinionstream.analysis.repository import fingerprint
 from opinionstream_train import progress
 from opinionstream_train.batches import Row, group, token_tensor
-from opinionstream_train.data.examples import Example, Mention, fill
+from opinionstream_train.data.examples import TASKS, Example, Mention, Shares, Task, by_sentence, fill, lacking
 from opinionstream_train.networks.network import Network
 
 _SHARD = 4096  # examples that are labelled and saved together
 _FAINTEST = 0.03  # probability below which a span is left out
+_MISLABELLED = 0.08  # the chance of a label that its text does not bear out
 
 
 class Teacher:
@@ -27,11 +31,21 @@ class Teacher:
         shards = (msgspec.msgpack.decode(path.read_bytes(), type=list[Example]) for path in folder.glob("*.msgpack"))
         self._known = {example.text: example for shard in shards for example in shard}
 
-    def complete(self, examples: Sequence[Example], name: str) -> list[Example]:
+    def complete(self, examples: Sequence[Example], name: str, tasks: Sequence[Task] = TASKS) -> list[Example]:
         """The labels that an example has stay."""
-        lacking = (e.text for e in examples if None in (e.mentions, e.polarity, e.subjective))
-        self._label([Example(text) for text in dict.fromkeys(lacking) if text not in self._known], name)
-        return [fill(example, self._known.get(example.text, example)) for example in examples]
+        needed = dict.fromkeys(example.text for example in examples if lacking(example, tasks))
+        self._label([Example(text) for text in needed if text not in self._known], name)
+        return [fill(example, self._known.get(example.text, example), tasks) for example in examples]
+
+    def complete_sentences(self, examples: Sequence[Example], name: str, tasks: Sequence[Task]) -> list[Example]:
+        """The same for the examples' sentences, which are what the worker meets."""
+        texts = [by_sentence([example]) for example in examples]
+        completed = iter(self.complete(list(chain.from_iterable(texts)), name, tasks))
+        sentences = []
+        for example, parts in zip(examples, texts, strict=True):
+            own = list(islice(completed, len(parts)))
+            sentences += reconcile(own, example.polarity) if example.polarity and len(own) > 1 else own
+        return sentences
 
     def _label(self, examples: list[Example], name: str) -> None:
         budget = 32768 if self._network.device.type == "cuda" else 1024
@@ -52,6 +66,26 @@ class Teacher:
         torch.set_num_threads(threads)
 
 
+def reconcile(sentences: list[Example], whole: Shares) -> list[Example]:
+    """The polarity of each sentence of a text, given the teacher's guesses and a person's label for the whole.
+
+    By Bayes' rule. A neutral text has only neutral sentences. A positive one has a positive sentence somewhere, and
+    may have a negative one too.
+    """
+    guesses = np.array([sentence.polarity for sentence in sentences if sentence.polarity])
+    reconciled = list(sentences)
+    for row, guess in enumerate(guesses):
+        negative, _, positive = 1 - (1 - np.delete(guesses, row, 0)).prod(0)  # that another sentence is so
+        likelihood = [  # of each label of the whole, if this sentence is negative, neutral or positive
+            [1 - positive / 2, negative, negative / 2],
+            [0, 1, 0],
+            [positive / 2, positive, 1 - negative / 2],
+        ]
+        shares = guess * (np.dot(whole, likelihood) + _MISLABELLED)
+        reconciled[row] = replace(sentences[row], polarity=tuple((shares / shares.sum()).tolist()))
+    return reconciled
+
+
 def _soft_labels(network: Network, rows: Sequence[Row]) -> list[Example]:
     with torch.no_grad(), network.mixed_precision():
         hidden, mask = network.encoder(token_tensor(rows).to(network.device))
@@ -65,7 +99,7 @@ def _soft_labels(network: Network, rows: Sequence[Row]) -> list[Example]:
                 likely.nonzero().tolist(), chances[likely].tolist(), sentiments[likely].softmax(1).tolist(), strict=True
             )
             for (row, first, extra), chance, shares in found:
-                offsets = rows[row][1].offsets
+                offsets = rows[row].offsets
                 mentions[row].append(Mention(offsets[first][0], offsets[first + extra][1], tuple(shares), chance))
     return [
         Example(
@@ -74,5 +108,5 @@ def _soft_labels(network: Network, rows: Sequence[Row]) -> list[Example]:
             tuple(labels[row][:3]) if labels else None,
             labels[row][3] if labels else None,
         )
-        for row, (example, _) in enumerate(rows)
+        for row, (example, _, _) in enumerate(rows)
     ]

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterable
 from hashlib import blake2b
+from typing import Literal, get_args
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from opinionstream.analysis.findings import SENTIMENTS
 from opinionstream.analysis.sentences import split_sentences
 from opinionstream.events import Sentiment
 
 Shares = tuple[float, float, float]  # probability of negative, neutral, positive
+Task = Literal["mentions", "polarity", "subjective"]
 
+TASKS: tuple[Task, ...] = get_args(Task)
 CERTAIN: dict[str, Shares] = {
     "negative": (1.0, 0.0, 0.0),
     "neutral": (0.0, 1.0, 0.0),
@@ -42,10 +45,13 @@ def label(shares: Shares) -> Sentiment | None:
     return next((name for name, share in zip(SENTIMENTS, shares, strict=True) if share > 0.5), None)
 
 
-def fill(example: Example, other: Example) -> Example:
-    """The example, with the other's labels where it has none."""
-    both = zip(astuple(example), astuple(other), strict=True)
-    return Example(*(theirs if own is None else own for own, theirs in both))
+def lacking(example: Example, tasks: Iterable[Task]) -> list[Task]:
+    return [task for task in tasks if getattr(example, task) is None]
+
+
+def fill(example: Example, other: Example, tasks: Iterable[Task] = TASKS) -> Example:
+    """The example, with the other's labels for these tasks where it has none."""
+    return replace(example, **{task: getattr(other, task) for task in lacking(example, tasks)})
 
 
 def merge_mentions(sentiments: dict[tuple[int, int], set[str]]) -> tuple[Mention, ...]:

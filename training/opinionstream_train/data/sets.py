@@ -10,7 +10,7 @@ from opinionstream_train.data import formats, model_labelled
 from opinionstream_train.data.examples import CERTAIN, Example, bucket, by_sentence, label, text_key
 from opinionstream_train.data.files import DataFiles
 from opinionstream_train.data.semeval import semeval_xml
-from opinionstream_train.data.variation import vary
+from opinionstream_train.data.variation import blend, vary
 
 Loader = Callable[["Catalogue"], list[Example]]
 
@@ -53,6 +53,10 @@ def _with_weak_subjectivity(examples: list[Example]) -> list[Example]:
     return [replace(e, subjective=0.2 if e.polarity and label(e.polarity) == "neutral" else 0.97) for e in examples]
 
 
+def _with_aspects(examples: list[Example]) -> list[Example]:
+    return [example for example in examples if example.mentions]
+
+
 def _parts_of_longer(examples: list[Example]) -> list[Example]:
     """The worker labels each sentence alone, and some of SUBJ's lines hold several."""
     parts = ((example, by_sentence([example])) for example in examples)
@@ -74,6 +78,14 @@ def _tagged(name: str) -> Loader:
 def _unleaked_restaurants(catalogue: "Catalogue") -> list[Example]:
     trained_on = {text_key(example.text) for example in _tagged("rest_total_train")(catalogue)}
     return [example for example in _tagged("rest_total_test")(catalogue) if text_key(example.text) not in trained_on]
+
+
+def _written_films(_: "Catalogue") -> list[Example]:
+    return formats.plain_lines((model_labelled.FOLDER / "films.txt").read_text(encoding="utf-8"))
+
+
+def _blended_films(catalogue: "Catalogue") -> list[Example]:
+    return blend([*catalogue.load("subj-train"), *catalogue.load("films-text")], 36_000, random.Random(0))
 
 
 def _public_labelled(catalogue: "Catalogue") -> list[Example]:
@@ -110,6 +122,7 @@ _SETS: dict[str, Loader] = {
     "grocery-test": _dmaste("test", ["grocery"]),
     # Polarity and subjectivity
     "tweets-train": _then(_tweets("2013train", "2015train", "2016train", "2016dev"), _with_weak_subjectivity),
+    "tweets-parts": lambda catalogue: catalogue.load("tweets-train"),  # the same, for a teacher to split and label
     "tweets-dev": _tweets("2013dev", "2016devtest"),
     "tweets-test": _tweets("2016test"),
     "dynasent-train": _then(_part(_DYNASENT_DEV, 20, 100), _with_weak_subjectivity),
@@ -127,7 +140,8 @@ _SETS: dict[str, Loader] = {
     **_split("written", lambda _: model_labelled.written(model_labelled.FOLDER / "written.txt"), dev=8),
     "written-varied": lambda catalogue: vary(catalogue.load("written-train"), random.Random(0)),
     # Unlabelled. A set whose name ends in -text is split into sentences.
-    "tweets-text": _unlabelled("tweets-train"),
+    "films-text": _join(_written_films, _unlabelled("pol-train")),
+    "blended-text": _blended_films,
     "written-text": _unlabelled("written-train"),
     "amazon-text": _files(
         formats.starred_reviews, *(f"amazon-unlabelled/{domain}.txt" for domain in ("electronics", "fashion", "home"))
@@ -143,6 +157,8 @@ _SETS: dict[str, Loader] = {
     # The AIFI paper's own files
     **_split("paper-laptops", _tagged("laptop14_train"), dev=10),
     "paper-laptops-test": _tagged("laptop14_test"),
+    **_split("paper-laptops-marked", _then(_tagged("laptop14_train"), _with_aspects), dev=10),
+    **_split("paper-restaurants-marked", _then(_tagged("rest_total_train"), _with_aspects), dev=10),
     **_split("paper-restaurants", _tagged("rest_total_train"), dev=10),
     "paper-restaurants-test": _tagged("rest_total_test"),
     **{

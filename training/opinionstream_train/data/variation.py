@@ -28,6 +28,23 @@ def vary(examples: Sequence[Example], rng: random.Random) -> list[Example]:
     return varied
 
 
+def blend(examples: Sequence[Example], count: int, rng: random.Random) -> list[Example]:
+    """Texts that lie between the given ones, for a teacher to label. They show a student where its boundary runs."""
+    texts = [example.text.split() for example in examples]
+    blended = []
+    for number in range(count):
+        one, other = rng.choice(texts), rng.choice(texts)
+        if number % 3 == 0:  # the start of one and the end of another
+            words = one[: round(len(one) * rng.uniform(0.2, 0.8))] + other[round(len(other) * rng.uniform(0.2, 0.8)) :]
+        elif number % 3 == 1:  # a stretch of one
+            length = max(1, round(len(one) * rng.uniform(0.3, 0.7)))
+            words = one[rng.randint(0, len(one) - length) :][:length]
+        else:  # one with some words changed
+            words = [rng.choice(rng.choice(texts)) if rng.random() < 0.25 else word for word in one]
+        blended.append(Example(" ".join(words)))
+    return blended
+
+
 def swap_term(example: Example, terms: Sequence[str], rng: random.Random) -> Example:
     """Put another term in the place of one aspect, so that context counts for more than a word's record."""
     mentions = example.mentions or ()

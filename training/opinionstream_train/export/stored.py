@@ -53,7 +53,8 @@ class StoredLinear(nn.Module):
         # Each token has its own range, so that its neighbours in the batch play no part in its rounding.
         low = x.amin(-1, keepdim=True)
         step = (x.amax(-1, keepdim=True) - low).clamp_(min=1e-6).div_(self.top)
-        levels = (x * step.reciprocal()).add_(0.5 - low / step).to(torch.uint8)
+        levels = (x * step.reciprocal()).add_(0.5 - low / step)
+        levels = levels.to(torch.int32).to(torch.uint8)  # only the two steps are vectorised
         return self._product(levels).mul_(step).addcmul_(low, self.row_sums).add_(self.ready_bias)
 
     def _product(self, levels: Tensor) -> Tensor:

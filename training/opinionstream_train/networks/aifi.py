@@ -13,6 +13,8 @@ from msgspec import Struct
 from torch import Tensor, nn
 from torch.nn import functional
 
+from opinionstream_train.networks.encoder import gelu
+
 
 class AifiSettings(Struct, forbid_unknown_fields=True):
     width: int = 128
@@ -57,7 +59,7 @@ class Aifi(nn.Module):
         """The expert network g of Eq. 1: each task takes its own mixture of shared experts."""
         rows, length, _ = hidden.shape
         hidden = self.dropout(hidden)
-        experts = functional.gelu(self.experts(hidden)).view(rows, length, self.expert_count, -1)  # (B, L, E, D)
+        experts = gelu(self.experts(hidden)).view(rows, length, self.expert_count, -1)  # (B, L, E, D)
         gates = self.gates(hidden).view(rows, length, 2, self.expert_count).softmax(-1)  # (B, L, 2, E)
         mixed = gates @ experts  # (B, L, 2, D)
         return mixed[:, :, 0], mixed[:, :, 1]  # h_ap, h_sp

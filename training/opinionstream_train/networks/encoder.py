@@ -21,6 +21,11 @@ class EncoderShape(Struct):
     epsilon: float
 
 
+def gelu(x: Tensor) -> Tensor:
+    """A transposed view keeps torch from handing it to oneDNN, which compiles and keeps a kernel for each shape."""
+    return functional.gelu(x.mT).mT
+
+
 class Layer(nn.Module):
     def __init__(self, shape: EncoderShape, dropout: float) -> None:
         super().__init__()
@@ -39,7 +44,7 @@ class Layer(nn.Module):
         attended = functional.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], visible)
         attended = attended.transpose(1, 2).reshape(rows, length, width)
         x = self.attention_norm(x + self.dropout(self.mix(attended)))
-        output: Tensor = self.output_norm(x + self.dropout(self.down(functional.gelu(self.up(x)))))
+        output: Tensor = self.output_norm(x + self.dropout(self.down(gelu(self.up(x)))))
         return output
 
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from opinionstream.analysis.tokens import WINDOW
+from opinionstream_train.networks.encoder import gelu
 
 
 class NtnSettings(Struct, forbid_unknown_fields=True):
@@ -41,8 +42,10 @@ class BiLstm(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         mirror = (mask.sum(1, keepdim=True) - mask.cumsum(1))[:, :, None]  # (B, L, 1): n-1, ..., 1, 0, then 0s
-        ahead, _ = self.forwards(x)
-        behind, _ = self.backwards(x.gather(1, mirror.expand_as(x)))
+        rows, length, _ = x.shape
+        room = [0, 0, 0, -length % 8, 0, -rows % 4]  # oneDNN spends a millisecond and half a megabyte on each new shape
+        ahead = self.forwards(functional.pad(x, room))[0][:rows, :length]
+        behind = self.backwards(functional.pad(x.gather(1, mirror.expand_as(x)), room))[0][:rows, :length]
         return torch.cat([ahead, behind.gather(1, mirror.expand_as(behind))], -1)
 
 
@@ -59,11 +62,11 @@ class Branch(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         length = states.size(1)
-        h = self.dropout(functional.gelu(self.per_token(states)))  # (B, L, D)
+        h = self.dropout(gelu(self.per_token(states)))  # (B, L, D)
         p = torch.tanh(self.w_att(h))[:, :, 0] * mask  # (B, L), Eq. 1
         alpha = (p @ self.w_alpha[:length, :length]).masked_fill(~mask, -1e4).softmax(1)  # Eq. 2
         s = (alpha[:, :, None] * h).sum(1)  # (B, D), Eq. 3
-        features: Tensor = self.dropout(functional.gelu(self.dense(s)))
+        features: Tensor = self.dropout(gelu(self.dense(s)))
         return features
 
 

@@ -31,8 +31,9 @@ def adapt(stock: tokenizers.Tokenizer, embeddings: Tensor) -> tuple[str, Tensor]
     plain = normalizers.NFKC() if is_bytes else normalizers.NFKD()  # bold and full-width letters
     tokenizer.normalizer = normalizers.Sequence([*steps, plain, *filter(None, [stock.normalizer])])
     if is_bytes:
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
-        tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=True)
+        spelled = pre_tokenizers.ByteLevel(add_prefix_space=True)
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), spelled])
+        tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), trim_offsets=False)
         return tokenizer.to_str(), embeddings
 
     apart = pre_tokenizers.Split(Regex(r"[\p{S}\p{Co}\p{Cn}]"), "isolated")  # or "bad🆗" would be one unknown word

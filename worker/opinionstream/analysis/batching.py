@@ -1,5 +1,6 @@
 """What goes into a batch: rows of like length, up to a budget of tokens."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -7,19 +8,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from opinionstream.analysis.tokens import WINDOW
+
 MAX_ROWS = 512  # max_batch_size in the Triton configs
 
 
 class BatchPolicy(NamedTuple):
     tokens: int  # most tokens in a batch, padding included
-    step: int  # widths are multiples of this
     slack: int  # tokens of padding that cost as much as one more call
+    widths: Sequence[int] = ()  # to which a row is padded; none means any
+
+    def width(self, length: int) -> int:
+        return self.widths[bisect_left(self.widths, length)] if self.widths else length
 
 
-CPU = BatchPolicy(tokens=320, step=1, slack=24)  # larger activations leave the cache, and malloc maps them afresh
-GPU = BatchPolicy(tokens=32768, step=8, slack=8192)
+_BUCKETS = (8, 16, 24, 32, 48, 64, WINDOW)  # few, since each is a call; close together where most sentences are
+
+CPU = BatchPolicy(tokens=320, slack=24)  # larger activations leave the cache, and malloc maps them afresh
+GPU = BatchPolicy(tokens=32768, slack=8192, widths=_BUCKETS)
 # Its batcher joins only requests of one width. With no slack, a sentence is padded alike whatever comes with it.
-TRITON = BatchPolicy(tokens=8192, step=8, slack=0)
+TRITON = BatchPolicy(tokens=8192, slack=0, widths=_BUCKETS)
 
 
 def plan_batches(lengths: Sequence[int], policy: BatchPolicy) -> list[list[int]]:
@@ -28,7 +36,7 @@ def plan_batches(lengths: Sequence[int], policy: BatchPolicy) -> list[list[int]]
     rows: list[int] = []
     width = padding = 0
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
-        needed = _round_up(lengths[row], policy.step)
+        needed = policy.width(lengths[row])
         padding += (needed - width) * len(rows)
         if rows and (padding > policy.slack or needed * (len(rows) + 1) > policy.tokens or len(rows) == MAX_ROWS):
             batches.append(rows)
@@ -38,13 +46,9 @@ def plan_batches(lengths: Sequence[int], policy: BatchPolicy) -> list[list[int]]
     return [*batches, rows] if rows else batches
 
 
-def pad(rows: Sequence[Sequence[int]], step: int = 1) -> NDArray[np.int32]:
+def pad(rows: Sequence[Sequence[int]], policy: BatchPolicy = CPU) -> NDArray[np.int32]:
     """Token ids as one array, with zeros on the right."""
     lengths = np.fromiter(map(len, rows), np.int32, len(rows))
-    tokens = np.zeros((len(rows), _round_up(int(lengths.max()), step)), np.int32)
+    tokens = np.zeros((len(rows), policy.width(int(lengths.max()))), np.int32)
     tokens[np.arange(tokens.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(rows), np.int32)
     return tokens
-
-
-def _round_up(length: int, step: int) -> int:
-    return -(-length // step) * step

@@ -1,14 +1,13 @@
 """What the models found in one sentence, decoded from their answers for its windows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 import numpy as np
-import tokenizers
 from msgspec import Struct
 
 from opinionstream.analysis.inference import Answer
-from opinionstream.analysis.tokens import HANDLE_TOKEN, LINK_TOKEN, Window
+from opinionstream.analysis.tokens import Token, Tokenizer, Window
 from opinionstream.errors import InferenceError
 from opinionstream.events import Sentiment
 
@@ -34,9 +33,9 @@ class Finding(Struct, array_like=True, gc=False):
 
 
 def decode(
-    encodings: Sequence[tokenizers.Encoding], batches: Sequence[Sequence[Window]], answers: Sequence[Answer]
+    tokenizer: Tokenizer, sentences: Sequence[str], batches: Sequence[Sequence[Window]], answers: Sequence[Answer]
 ) -> list[Finding]:
-    """One finding for each encoding, from the answer to each batch of windows."""
+    """One finding for each sentence, from the answer to each batch of windows."""
     findings: dict[int, Finding] = {}
     hits: dict[int, list[tuple[int, int, int, float]]] = {}
     for windows, answer in zip(batches, answers, strict=True):
@@ -56,8 +55,8 @@ def decode(
                 hit = (first, first + int(length) - 1, int(sentiment), confidence)
                 hits.setdefault(window.sentence, []).append(hit)
     for sentence, found in hits.items():
-        findings[sentence].spans = _spans(encodings[sentence], found)
-    return [findings[sentence] for sentence in range(len(encodings))]
+        findings[sentence].spans = _spans(tokenizer.locator(sentences[sentence]), found)
+    return [findings[sentence] for sentence in range(len(sentences))]
 
 
 def _stronger(one: Finding, other: Finding) -> Finding:
@@ -67,20 +66,13 @@ def _stronger(one: Finding, other: Finding) -> Finding:
     return finding
 
 
-def _spans(encoding: tokenizers.Encoding, hits: list[tuple[int, int, int, float]]) -> list[Span]:
+def _spans(token_at: Callable[[int], Token], hits: list[tuple[int, int, int, float]]) -> list[Span]:
     """Widen spans of tokens to whole words, and drop any that then overlaps the one before."""
-    offsets, words, tokens = encoding.offsets, encoding.word_ids, encoding.tokens
     spans: list[Span] = []
     for first, last, sentiment, confidence in sorted(hits):
-        first += tokens[first] in (HANDLE_TOKEN, LINK_TOKEN)
-        last -= tokens[last] in (HANDLE_TOKEN, LINK_TOKEN)
-        if first > last:
-            continue
-        while words[first - 1] == words[first]:
-            first -= 1
-        while words[last + 1] == words[last]:
-            last += 1
-        start, end = offsets[first][0], offsets[last][1]
-        if start < end and (not spans or spans[-1].end <= start):
-            spans.append(Span(start, end, SENTIMENTS[sentiment], confidence))
+        tokens = [token_at(position) for position in range(first, last + 1)]
+        if tokens := tokens[tokens[0].is_tag : len(tokens) - tokens[-1].is_tag]:
+            start, end = tokens[0].word_start, tokens[-1].word_end
+            if start < end and (not spans or spans[-1].end <= start):
+                spans.append(Span(start, end, SENTIMENTS[sentiment], confidence))
     return spans

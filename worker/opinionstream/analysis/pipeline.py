@@ -72,23 +72,23 @@ class Pipeline:
         return model, findings
 
     async def _infer(self, sentences: list[str]) -> tuple[str, dict[str, Finding]]:
-        encodings = await asyncio.to_thread(self._tokenizer.encode, sentences)
-        windows = cut_windows(encodings)
+        windows = cut_windows(self._tokenizer.encode(sentences))
         plan = plan_batches([len(window.ids) for window in windows], self._inference.policy)
         batches = [[windows[row] for row in rows] for rows in plan]
         answers = await self._ask(batches)
         for _ in range(_ROUNDS):
             stamp = answers[-1].stamp
             if not (odd := [number for number, answer in enumerate(answers) if answer.stamp != stamp]):
-                return stamp.version, dict(zip(sentences, decode(encodings, batches, answers), strict=True))
+                findings = decode(self._tokenizer, sentences, batches, answers)
+                return stamp.version, dict(zip(sentences, findings, strict=True))
             for number, answer in zip(odd, await self._ask([batches[number] for number in odd]), strict=True):
                 answers[number] = answer
         raise UnavailableError("The models changed while a batch was being analysed.")
 
     async def _ask(self, batches: list[list[Window]]) -> list[Answer]:
-        step = self._inference.policy.step
+        policy = self._inference.policy
         calls = [
-            asyncio.ensure_future(self._inference.infer(pad([window.ids for window in batch], step)))
+            asyncio.ensure_future(self._inference.infer(pad([window.ids for window in batch], policy)))
             for batch in batches
         ]
         try:

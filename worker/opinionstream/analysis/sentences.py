@@ -4,15 +4,17 @@ import re
 
 LINK = r"(?i:https?://|(?<!\w)www\.(?=\w))\S+"
 _EMOJI = r"\u2190-\u2bff\U0001f000-\U0001faff\ufe0f\u200d"
+_LINE_ENDS, _STOPS = r"\n\r\v\f\x85\u2028\u2029", ".!?…"
 _FACE = r"(?:[:;=] ?-?[()DP]+|<3)(?!\w)"
 
 # Links are matched first so that the stops inside them are passed over. Faces after a stop belong to its sentence.
 _BREAK = re.compile(
     rf"(?P<link>{LINK})"
-    r"|(?P<line>[\n\r\v\f\x85\u2028\u2029]+)"
-    r"|(?P<stop>[.!?…](?: ?[.!?…])*+)[\"'”’)\]]*+"
+    rf"|(?P<line>[{_LINE_ENDS}]+)"
+    rf"|(?P<stop>[{_STOPS}](?: ?[{_STOPS}])*+)[\"'”’)\]]*+"
     rf"(?: *+(?:[{_EMOJI}]++|{_FACE}))*+"
 )
+_MAY_BREAK = re.compile(rf"[{_LINE_ENDS}{_STOPS}](?!\Z)")  # several times as quick to look for
 _WORD_BEFORE = re.compile(r"[\w.@'’]*$")
 _WORD_AFTER = re.compile(r"\s*+[\"'“‘(]?(\w*)")
 _TAGS = re.compile(rf"{LINK}|[@#]\w+|{_FACE}")
@@ -34,7 +36,8 @@ _LOOK_AROUND = 24  # characters; bounds the work at each stop
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
     """The (start, end) of each sentence, in order. Only white space lies between them."""
-    cuts = [match.end() for match in _BREAK.finditer(text) if match["line"] or (match["stop"] and _ends(text, match))]
+    breaks = _BREAK.finditer(text) if _MAY_BREAK.search(text) else ()
+    cuts = [match.end() for match in breaks if match["line"] or (match["stop"] and _ends(text, match))]
     spans: list[tuple[int, int]] = []
     start, last_has_words = 0, False
     for end in (*cuts, len(text)):
