@@ -21,6 +21,8 @@ import stack
 from benchmarks import corpus
 from benchmarks.cpu import run
 from benchmarks.processes import OPINIONSTREAM, PEERS, cpu_name, cpu_seconds, peak_megabytes, started
+from opinionstream.analysis.precision import fastest_precision
+from opinionstream.stream.settings import TopicSettings
 
 _WARM_UP = [f"Warm-up text number {number} says that the screen is bright." for number in range(3)]
 
@@ -66,7 +68,7 @@ async def line(brokers: str, name: str, *command: object) -> AsyncIterator[Line]
     output = f"{name}-out.aspect-sentiment"
     admin = AIOKafkaAdminClient(bootstrap_servers=brokers)
     await admin.start()
-    await admin.create_topics([NewTopic(topic, 1, 1) for topic in (name, output)])
+    await admin.create_topics([NewTopic(topic, TopicSettings.partitions, 1) for topic in (name, output)])
     await admin.close()
     async with (
         AIOKafkaProducer(bootstrap_servers=brokers, max_batch_size=500_000) as producer,
@@ -103,17 +105,17 @@ async def with_triton(brokers: str, texts: list[str], count: int) -> None:
     agent = (sys.executable, PEERS / "faust_agent.py", brokers, "faust", "faust-out.aspect-sentiment")
     async with line(brokers, "faust", *agent) as running:
         theirs = count / (await running.backlog(records[:count]))[1]
-    with stack.Redis() as redis, stack.Triton(precision=None) as triton:
-        async with worker(
-            brokers, "served", "--triton", triton.address, "--redis", f"redis://{redis.address}"
-        ) as running:
-            ours = count / (await running.backlog(records[:count]))[1]
-            click.echo(
-                f"The worker's own cost: {ours:,.0f} one-sentence records per CPU-second, and Faust {theirs:,.0f}. "
-                f"Ratio {ours / theirs:.2f} (target 1.5)"
-            )
-            click.echo(f"A lone record, with Triton: {await running.delays(texts[-100:], 8)} (target 50)")
-            click.echo(f"Memory, with Triton: {peak_megabytes(running.pid):.0f} MB (target 300)")
+    click.echo(f"Faust: {theirs:,.0f} records per CPU-second")
+    # A slower Triton means smaller batches. `make stack` runs the first; NVIDIA's image on a CPU runs the second.
+    for precision in (fastest_precision(), "fp32"):
+        with stack.Redis() as redis, stack.Triton(precision=precision) as triton:
+            servers = ("--triton", triton.address, "--redis", f"redis://{redis.address}")
+            async with worker(brokers, f"served-{precision}", *servers) as running:
+                ours = count / (await running.backlog(records[:count]))[1]
+                click.echo(f"With Triton in {precision}:")
+                click.echo(f"  Own cost: {ours:,.0f} records per CPU-second. Ratio {ours / theirs:.2f} (target 1.5)")
+                click.echo(f"  A lone record: {await running.delays(texts[-100:], 8)} (target 50)")
+                click.echo(f"  Memory: {peak_megabytes(running.pid):.0f} MB (target 300)")
 
 
 @click.command()

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from opinionstream.analysis.precision import allowed_cores
 from stack import programs
 from stack.certificates import Certificates
 from stack.errors import StackError
@@ -32,7 +33,7 @@ class Triton(Server):
       files as they are, as NVIDIA's back end does.
     - `control`: with "explicit" the server picks up changed files on `load()`.
     - `secured`: gRPC asks for TLS. Trust `certificates.ca`.
-    - `threads`: torch's threads in each model. By default, every core.
+    - `threads`: torch's threads in each model. By default half the cores, since the three models work side by side.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class Triton(Server):
         self.precision = precision
         self.control = control
         self.secured = secured
-        self.threads = threads
+        self.threads = threads or max(1, allowed_cores() // 2)
         self.certificates = Certificates(self.folder / "tls")
         self.http_port, self.metrics_port = free_port(), free_port()
         self.http_address, self.metrics_address = f"{HOST}:{self.http_port}", f"{HOST}:{self.metrics_port}"
@@ -115,7 +116,7 @@ class Triton(Server):
             "KMP_BLOCKTIME": "0",
             "OPENBLAS_NUM_THREADS": "1",
             "STACK_PRECISION": self.precision or "",
-            **({"OMP_NUM_THREADS": str(self.threads)} if self.threads else {}),
+            "OMP_NUM_THREADS": str(self.threads),
         }
 
     def _litter(self) -> Path:

@@ -27,7 +27,7 @@ _FINISH_DELIVERY = 3.5  # seconds more
 
 
 class Flow:
-    """Batches are analysed side by side, and delivered one by one in the order in which they were fetched."""
+    """The stages overlap. Batches are delivered one by one, in the order in which they were fetched."""
 
     def __init__(self, intake: Intake, processor: Processor, outlet: "Outlet", committed: Offsets, health: Health):
         self._intake, self._processor, self._outlet, self._health = intake, processor, outlet, health
@@ -43,6 +43,10 @@ class Flow:
             self._analysing.add(analysis)
             analysis.add_done_callback(self._analysing.discard)
             self._in_order.put_nowait(analysis)
+            # In a backlog, the next batch is made ready while the models work. Otherwise it could only queue for them,
+            # so its messages are better left to gather.
+            while len(self._analysing) > (1 if batch.full else 0):
+                await asyncio.wait(self._analysing, return_when=asyncio.FIRST_COMPLETED)
 
     async def _deliver(self) -> None:
         while analysis := await self._in_order.get():

@@ -21,7 +21,7 @@ Entry = tuple[ConsumerRecord, Outcome]
 _MAX_MESSAGES = 2000
 _MAX_BYTES = 4 * 2**20
 _SLICE = 250  # messages unpacked at a time
-_IDLE_MS = 1000
+_IDLE_MS, _ROUND_TRIP_MS = 1000, 5
 
 _TARGET_SECONDS = 2.0  # for a batch's analysis, its wait behind the others in flight included
 _MIN_CHARACTERS, _FIRST_CHARACTERS, _MAX_CHARACTERS = 2000, 16_000, 250_000
@@ -34,6 +34,7 @@ class Batch:
     entries: list[Entry] = field(default_factory=list)
     offsets: Offsets = field(default_factory=dict)  # to commit once the entries are delivered
     characters: int = 0
+    full: bool = False
 
 
 class TextBudget:
@@ -115,9 +116,13 @@ class Intake:
         guard.forget_runs()
 
     async def next_batch(self) -> Batch:
+        """Between calls the consumer is paused, or it would poll the broker all the time that the models take."""
+        self._consumer.resume(*self._consumer.assignment())
         while True:
             if not self._waiting:
-                await self._fetch(_IDLE_MS)
+                await self._fetch(0)
+                # The consumer fetches again only once it is emptied, so newer messages may be a round trip away.
+                await self._fetch(_ROUND_TRIP_MS if self._waiting else _IDLE_MS)
             started = perf_counter()
             batch = await self._fill()
             self._guard.check(batch.entries)
@@ -126,6 +131,7 @@ class Intake:
                 metrics.STAGE_SECONDS.labels("read").observe(perf_counter() - started)
                 metrics.BATCH_RECORDS.observe(len(batch.entries))
             if batch.offsets:
+                self._consumer.pause(*self._consumer.assignment())
                 return batch
 
     async def _fill(self) -> Batch:
@@ -137,6 +143,7 @@ class Intake:
             batch.characters += len(outcome.text) if isinstance(outcome, Record) else 0
             size += len(message.value or b"")
             if batch.characters >= self._budget.characters or size >= _MAX_BYTES or len(batch.entries) >= _MAX_MESSAGES:
+                batch.full = True
                 break
             if not self._waiting:
                 await self._fetch(0)

@@ -72,6 +72,7 @@ class Service:
                 if topic not in inputs:
                     log.warning("Topic %s does not exist yet. If it is not meant to, change --topics.", topic)
             gc.freeze()  # what has been loaded lives on, so the collector need not walk it again and again
+            gc.set_threshold(50_000)  # and a batch's objects are gone, with no cycle left, before it would look at them
             processor = Processor(pipeline, outputs, limits, health)
             self._worker = Worker(settings, kafka, outputs, limits, self._reader, processor, health)
             tasks = [asyncio.create_task(self._worker.run()), asyncio.create_task(health.tick())]
