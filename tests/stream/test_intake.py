@@ -1,12 +1,20 @@
 """The size of batches, and the guard against a wrong option."""
 
+import secrets
 from types import SimpleNamespace
 
 import pytest
+from aiokafka import AIOKafkaProducer, TopicPartition
 
 from opinionstream.errors import SettingsError
+from opinionstream.records.messages import MessageReader
 from opinionstream.records.record import Record, Unreadable
-from opinionstream.stream.intake import TextBudget, UnreadableGuard, read_message
+from opinionstream.records.settings import ReadSettings
+from opinionstream.stream.consumer import open_consumer
+from opinionstream.stream.health import Health
+from opinionstream.stream.intake import Intake, TextBudget, UnreadableGuard, read_message
+from opinionstream.stream.settings import KafkaSettings, TopicSettings
+from opinionstream.stream.topics import ensure_topics
 
 ON_REVIEWS = SimpleNamespace(topic="reviews")
 GOOD = ON_REVIEWS, Record(record_id="1", source="reviews", text="Fine.")
@@ -35,6 +43,25 @@ def test_lone_records_do_not_move_the_budget():
     budget.observe(20, 0.05)
     budget.observe(500, 0.0001)
     assert budget.characters == before
+
+
+async def test_a_backlog_comes_in_full_batches_and_in_order_with_the_consumer_paused_between_them(kafka):
+    settings, partition = KafkaSettings(kafka.address), TopicPartition(f"backlog-{secrets.token_hex(4)}", 0)
+    await ensure_topics(settings, [partition.topic], TopicSettings())
+    async with AIOKafkaProducer(bootstrap_servers=kafka.address) as producer:
+        for _ in range(25):
+            await producer.send(partition.topic, b"a" * 1600, partition=0)
+    async with open_consumer(settings, None) as consumer:
+        consumer.assign([partition])
+        intake = Intake(
+            consumer, {partition: 0}, MessageReader(ReadSettings()), TextBudget(), UnreadableGuard(0), Health()
+        )
+        batches = []
+        for _ in range(3):
+            batches.append(await intake.next_batch())
+            assert consumer.paused() == {partition}
+    assert [(batch.offsets[partition], batch.full) for batch in batches] == [(10, True), (20, True), (25, False)]
+    assert [message.offset for batch in batches for message, _ in batch.entries] == list(range(25))
 
 
 def test_a_topic_that_has_given_a_record_gets_a_longer_run_before_the_worker_stops():

@@ -17,6 +17,7 @@ class BatchPolicy(NamedTuple):
     tokens: int  # most tokens in a batch, padding included
     slack: int  # tokens of padding that cost as much as one more call
     widths: Sequence[int] = ()  # to which a row is padded; none means any
+    rows: int = MAX_ROWS
 
     def width(self, length: int) -> int:
         return self.widths[bisect_left(self.widths, length)] if self.widths else length
@@ -25,7 +26,7 @@ class BatchPolicy(NamedTuple):
 _BUCKETS = (8, 16, 24, 32, 48, 64, WINDOW)  # few, since each is a call; close together where most sentences are
 
 CPU = BatchPolicy(tokens=320, slack=24)  # larger activations leave the cache, and malloc maps them afresh
-GPU = BatchPolicy(tokens=32768, slack=8192, widths=_BUCKETS)
+GPU = BatchPolicy(tokens=65536, slack=8192, widths=_BUCKETS, rows=4096)  # a call launches some 200 kernels at any size
 # Its batcher joins only requests of one width. With no slack, a sentence is padded alike whatever comes with it.
 TRITON = BatchPolicy(tokens=8192, slack=0, widths=_BUCKETS)
 
@@ -38,7 +39,7 @@ def plan_batches(lengths: Sequence[int], policy: BatchPolicy) -> list[list[int]]
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
         needed = policy.width(lengths[row])
         padding += (needed - width) * len(rows)
-        if rows and (padding > policy.slack or needed * (len(rows) + 1) > policy.tokens or len(rows) == MAX_ROWS):
+        if rows and (padding > policy.slack or needed * (len(rows) + 1) > policy.tokens or len(rows) == policy.rows):
             batches.append(rows)
             rows, padding = [], 0
         rows.append(row)
