@@ -41,7 +41,7 @@ _FIELD_OPTIONS = (
     ),
     option("--subject", metavar="NAME", help="The subject of the whole input."),
     option("--subjects", type=_FILE, help="TOML file that maps names, handles and hashtags to subjects."),
-    option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read a date such as 03/04/2026."),
+    option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read a date such as 03/04/2026 or 26-03-04."),
     option("--encoding", callback=_known_encoding, metavar="NAME", help="Of text files.  [default: by their bytes]"),
 )
 _REGISTRY_OPTIONS = (

@@ -9,17 +9,19 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from opinionstream.errors import InputError
 from opinionstream.records.binary_files import parquet_rows, workbook_rows
+from opinionstream.records.date_orders import DateColumn
 from opinionstream.records.json_rows import json_values
 from opinionstream.records.limits import Refusal
 from opinionstream.records.mapping import Mapper
 from opinionstream.records.payloads import parse
 from opinionstream.records.record import Deletion, Origin, Outcome
-from opinionstream.records.settings import DAY_FIRST, MONTH_FIRST, ReadSettings
+from opinionstream.records.settings import ReadSettings
 from opinionstream.records.sources import Source, check, lines
 from opinionstream.records.tables import Delimited, records
 
@@ -136,53 +138,42 @@ def _parsed(texts: Iterator[tuple[int, str]], mapper: Mapper, decode: Callable[[
 
 
 def _with_date_order(rows: Iterator[Row], source: Source, settings: ReadSettings, mapper: Mapper) -> Iterator[Row]:
-    """Passes rows on, and sets the mapper's date order before the first date that has a day and a month to swap."""
+    """Passes rows on, and sets the mapper's date order before the first date that depends on it."""
+    column = DateColumn(source.name)
     for row in rows:
-        if mapper.date_order is None and mapper.date_orders(row[1]):
-            if source.can_reopen:
-                mapper.date_order = _column_order(_rows(source, settings, mapper), source, mapper)
-            else:
-                yield from _held_until_decided(row, rows, source, mapper)
-                continue
+        if mapper.date_order is None and mapper.numeric_date(row[1]):
+            if not source.can_reopen:
+                yield from _held_until_decided(chain([row], rows), column, mapper)
+                return
+            for line, value in _rows(source, settings, mapper):
+                if date := mapper.numeric_date(value):
+                    column.add(line, date)
+            mapper.date_order = column.order()
+            if mapper.date_order is None:
+                raise column.undecided()
         yield row
 
 
-def _column_order(rows: Iterator[Row], source: Source, mapper: Mapper) -> str:
-    first_lines: dict[str, int] = {}  # of the dates that can be read in one order only
-    for line, value in rows:
-        if len(orders := mapper.date_orders(value)) == 1:
-            first_lines.setdefault(min(orders), line)
-    if len(first_lines) > 1:
-        raise InputError(
-            f"{source.name} has a {DAY_FIRST} date on line {first_lines[DAY_FIRST]} and a {MONTH_FIRST} date on line "
-            f"{first_lines[MONTH_FIRST]}: correct the column, or choose with --date-order"
-        )
-    if not first_lines:
-        raise _undecided(source)
-    return min(first_lines)
-
-
-def _held_until_decided(row: Row, rows: Iterator[Row], source: Source, mapper: Mapper) -> Iterator[Row]:
-    """A pipe can be read once and may never end, so its first telling date decides. The rows before it wait on disk."""
+def _held_until_decided(rows: Iterator[Row], column: DateColumn, mapper: Mapper) -> Iterator[Row]:
+    """A pipe can be read once and may never end, so its first telling dates decide. Rows before them wait on disk."""
     with tempfile.TemporaryFile() as held:
         count = 0
-        while len(orders := mapper.date_orders(row[1])) != 1:
+        while mapper.date_order is None:
+            if (row := next(rows, None)) is None:
+                raise column.undecided()
             pickle.dump(row, held)
             count += 1
-            if (following := next(rows, None)) is None:
-                raise _undecided(source)
-            row = following
-        mapper.date_order = min(orders)
+            if date := mapper.numeric_date(row[1]):
+                column.add(row[0], date)
+                mapper.date_order = column.order()
         held.seek(0)
         yield from (pickle.load(held) for _ in range(count))
-    yield row
-
-
-def _undecided(source: Source) -> InputError:
-    return InputError(
-        f"every date in {source.name} could be read with the day or the month first: "
-        f"give --date-order {DAY_FIRST} or --date-order {MONTH_FIRST}"
-    )
+    for line, value in rows:
+        if column.fits_year_first and (date := mapper.numeric_date(value)):
+            column.add(line, date)
+        yield line, value
+    if column.fits_year_first and column.order() is None:  # the whole column casts doubt on its first dates
+        raise column.undecided()
 
 
 class _Ranks:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from opinionstream.records.date_orders import NumericDate
 from opinionstream.records.formats import PLAIN
 from opinionstream.records.layouts import ROLES, Layout, Layouts
 from opinionstream.records.limits import MAX_ATTRIBUTE_BYTES, MAX_TEXT_CHARACTERS, Refusal, too_large
@@ -17,7 +18,7 @@ from opinionstream.records.record import Deletion, Origin, PassedOver, Record
 from opinionstream.records.settings import ReadSettings
 from opinionstream.records.subjects import Subjects
 from opinionstream.records.texts import undo_markup, with_title
-from opinionstream.records.times import as_time, possible_orders
+from opinionstream.records.times import as_time
 from opinionstream.records.values import as_id, as_name, as_rating, is_nothing, unwrap
 
 # Given the digest of a record without an id, tells it apart from others with the same content.
@@ -68,19 +69,21 @@ class Mapper:
         wanted = f"no field {self._settings.text_field!r}" if self._settings.text_field else "no text field"
         raise Refusal("no-text", f"there is {wanted}. Choose --text-field from: {describe(fields)}", "--text-field")
 
-    def date_orders(self, value: Any) -> frozenset[str]:
-        """The orders in which a message's date can be read. Empty if its spelling leaves no choice to make."""
+    def numeric_date(self, value: Any) -> NumericDate | None:
+        """A message's date, if its spelling leaves an order to choose."""
         if type(value) is not dict:
-            return frozenset()
+            return None
         try:
             fields, layout = self.layouts.open(value)
         except Refusal:
-            return frozenset()
+            return None
         for route in [] if layout.format.deletes else layout.time:
-            written = first(fields, [route])
-            if (orders := possible_orders(written)) or as_time(written, None):
-                return orders
-        return frozenset()
+            written = unwrap(first(fields, [route]))
+            if type(written) is str and (date := NumericDate.find(written.strip())):
+                return date if date.depends_on_order else None
+            if as_time(written, None):
+                break
+        return None
 
     def name_subjects(self, record: Record) -> None:
         record.subject = record.subject or self._settings.subject

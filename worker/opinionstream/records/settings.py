@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 
 @dataclass(frozen=True)

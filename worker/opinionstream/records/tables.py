@@ -6,14 +6,14 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from opinionstream.errors import InputError
 from opinionstream.records.formats import FORMATS, PLAIN
 from opinionstream.records.layouts import ROLES
 from opinionstream.records.limits import MAX_MESSAGE_BYTES, Refusal
-from opinionstream.records.paths import Fields, Shape, describe
+from opinionstream.records.paths import Fields, Shape, describe, fold
 from opinionstream.records.settings import ReadSettings
 from opinionstream.records.sources import check
 
@@ -28,6 +28,11 @@ _NO_RECORD = re.compile(
 )
 _NAME = re.compile(r"[^!?]{0,60}(?<![.,])")
 _COLUMN_NUMBER = re.compile(r"[1-9]\d{0,3}")
+_IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']\s*:""")
+# Columns that Qualtrics and SurveyMonkey fill for every response, folded.
+_QUALTRICS = frozenset({"startdate", "enddate", "recordeddate", "responseid", "responseset", "ipaddress"})
+_SURVEYMONKEY = frozenset({"respondentid", "collectorid"})
+_ANSWER_KINDS = frozenset({"response", "openendedresponse"})
 _KNOWN = {
     role: " ".join(getattr(form, role) for form in (PLAIN, *FORMATS) if not form.deletes).split()
     for role in ("full_text", *ROLES)
@@ -55,6 +60,8 @@ def find_header(rows: Iterable[Cells], settings: ReadSettings) -> Header | None:
     widest = above = 0
     for line, cells in enumerate(islice(rows, _HEADER_ROWS), 1):
         header = _as_header(line, cells, settings)
+        if headers and headers[-1].text_column is not None and _is_second_header(headers[-1].names, cells):
+            break  # a question such as "Product" is no better name than the header's
         width = sum(map(bool, header.names))
         # Titles above a header are narrower, or set off by an empty row. So a data cell "review" makes no header.
         could_be = (width > widest or widest == 1) and not any(map(str.isdecimal, header.names))
@@ -62,6 +69,36 @@ def find_header(rows: Iterable[Cells], settings: ReadSettings) -> Header | None:
             headers.append(header)
         widest, above = max(widest, width), width
     return max(headers, key=lambda header: header.rank, default=None)
+
+
+def _is_import_ids(cells: Cells) -> bool:
+    return any(cells) and all(_IMPORT_ID.match(cell) for cell in cells if cell)
+
+
+def _is_second_header(names: Cells, cells: Cells, below: Cells = ()) -> bool:
+    """Whether a survey tool wrote the row. Only its own marks count: an answer may read like a question too."""
+    pairs = [(fold(name), fold(cell.strip())) for name, cell in zip(names, cells, strict=False)]
+    if any(cell in _QUALTRICS and name in (cell, "v1") for name, cell in pairs):  # legacy exports number the columns
+        return True
+    ids = [cell for name, cell in pairs if name in _SURVEYMONKEY]
+    labels = {cell for _, cell in pairs}
+    if ids:  # blank in every row if the export was made anonymous
+        ids_below = [cell for name, cell in zip(names, below, strict=False) if cell and fold(name) in _SURVEYMONKEY]
+        return not any(ids) and (len(ids_below) == 2 or bool(labels & _ANSWER_KINDS))
+    return "openendedresponse" in labels and labels <= {"", *_ANSWER_KINDS}
+
+
+def _below_survey_headers(
+    names: Cells, rows: Iterator[tuple[int, Cells | Refusal]]
+) -> Iterator[tuple[int, Cells | Refusal]]:
+    """Qualtrics puts question texts and then import ids under the header, and SurveyMonkey the kinds of answer."""
+    top = list(islice(rows, 2))
+    cells = [() if isinstance(row, Refusal) else row for _, row in top]
+    if len(top) == 2 and _is_import_ids(cells[1]):
+        del top[:]
+    elif top and (_is_import_ids(cells[0]) or _is_second_header(names, *cells)):
+        del top[0]
+    return chain(top, rows)
 
 
 def _has_no_header(settings: ReadSettings) -> bool:
@@ -107,7 +144,7 @@ def records(
     width = len(header.names)
     columns = {name: number for number, name in reversed(list(enumerate(header.names))) if name}
     names = list(header.names)
-    for line, cells in rows:
+    for line, cells in _below_survey_headers(names, iter(rows)) if header.line else rows:
         if isinstance(cells, Refusal):
             yield line, cells
             continue

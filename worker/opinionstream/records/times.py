@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
 
-from opinionstream.records.limits import Refusal
-from opinionstream.records.settings import DAY_FIRST, MONTH_FIRST
+from opinionstream.records.date_orders import NumericDate, full_year
+from opinionstream.records.settings import YEAR_FIRST
 from opinionstream.records.values import unwrap
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -19,8 +19,7 @@ _CONNECT_DAYS = range(10957, 25567)
 _LONGEST = 80  # characters
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_DAY_AND_MONTH = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
-_YEAR_FIRST = re.compile(r"\d{4}[-/. ]")
+_LEADING_YEAR = re.compile(r"\d{4}[-/. ]")
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _TWEET = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
 _MONTHS = {name.title(): f"{number:02}" for number, name in enumerate(_MONTH_NAME.pattern.split("|"), 1)}
@@ -33,7 +32,7 @@ _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PS
 
 
 def as_time(value: Any, order: str | None) -> datetime | None:
-    """None for anything that is not a whole, plausible date. Refuses a date whose day and month could be swapped."""
+    """None for anything that is not a whole, plausible date. Refuses a date whose order is in doubt."""
     value = unwrap(value)
     try:
         if type(value) is str:
@@ -48,15 +47,6 @@ def as_time(value: Any, order: str | None) -> datetime | None:
     except (ValueError, OverflowError):
         return None
     return time if _EARLIEST <= time < _LATEST else None
-
-
-def possible_orders(value: Any) -> frozenset[str]:
-    """The orders in which a date such as 03/04/2026 can be read. Empty for every other spelling."""
-    value = unwrap(value)
-    if type(value) is not str or not (date := _DAY_AND_MONTH.match(value.strip())) or int(date[1]) == int(date[3]):
-        return frozenset()
-    pairs = ((DAY_FIRST, int(date[1]), int(date[3])), (MONTH_FIRST, int(date[3]), int(date[1])))
-    return frozenset(order for order, day, month in pairs if 1 <= day <= 31 and 1 <= month <= 12)
 
 
 def _from_number(number: float) -> datetime | None:
@@ -80,34 +70,26 @@ def _from_text(text: str, order: str | None) -> datetime | None:
         return datetime.fromisoformat(f"{tweet[5]}-{_MONTHS.get(tweet[1])}-{tweet[2]}T{tweet[3]}{tweet[4]}")
     if _NUMBER.fullmatch(text):
         return _from_number(int(text) if text.isdecimal() else float(text.replace(",", ".")))
-    if date := _DAY_AND_MONTH.match(text):
-        if orders := possible_orders(text):
-            order = _choose(orders, order)
-        day, month = (date[1], date[3]) if order == DAY_FIRST else (date[3], date[1])
-        year = int(date[4]) if len(date[4]) == 4 else (int(date[4]) + 20) % 100 + 1980
-        text = f"{year}-{month:0>2}-{day:0>2}{text[date.end() :]}"
+    if date := NumericDate.find(text):
+        if not (day := date.day(order)):
+            return None
+        text = "{}-{:02}-{:02}".format(*day) + date.rest
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    return _from_words(text) if _YEAR_FIRST.match(text) or _MONTH_NAME.search(text) else None
-
-
-def _choose(orders: frozenset[str], order: str | None) -> str:
-    if order is None and len(orders) > 1:
-        reason = f"the date could be {DAY_FIRST} or {MONTH_FIRST}: choose with --date-order"
-    elif order is not None and order not in orders:
-        reason = f"the date cannot be {order}, as the others are: correct it, or choose with --date-order"
-    else:
-        return order or min(orders)
-    raise Refusal("ambiguous-date", reason, "--date-order")
+    return _from_words(text, order == YEAR_FIRST) if _LEADING_YEAR.match(text) or _MONTH_NAME.search(text) else None
 
 
 @lru_cache(maxsize=1024)
-def _from_words(text: str) -> datetime | None:
-    from dateutil.parser import parse
+def _from_words(text: str, year_first: bool) -> datetime | None:
+    from dateutil.parser import parse, parserinfo
+
+    class Calendar(parserinfo):
+        def convertyear(self, year: int, century_specified: bool = False) -> int:  # dateutil's goes by today's date
+            return year if century_specified or year > 99 else full_year(year)
 
     # Two defaults show whether the text gave the year, month and day, or dateutil filled them in.
     one, other = (
-        parse(_NO_PART.sub("", text), default=default, tzinfos=_zone)
+        parse(_NO_PART.sub("", text), Calendar(yearfirst=year_first), default=default, tzinfos=_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     return one if one == other else None
