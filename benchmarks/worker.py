@@ -5,6 +5,8 @@ python -m benchmarks.worker
 
 import asyncio
 import json
+import os
+import signal
 import sys
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -34,9 +36,15 @@ class Line:
         self._topic, self._producer, self._consumer, self.pid = topic, producer, consumer, pid
 
     async def backlog(self, texts: Sequence[str]) -> tuple[float, float]:
-        """The seconds, and the process's CPU-seconds, until every text is answered."""
+        """The seconds, and the process's CPU-seconds, to answer texts that are all on the topic beforehand."""
+        os.kill(self.pid, signal.SIGSTOP)
+        try:
+            await self._send(texts, 0)
+            await self._producer.flush()
+        finally:
+            os.kill(self.pid, signal.SIGCONT)
         start, cpu = time.perf_counter(), cpu_seconds(self.pid)
-        await asyncio.gather(self._send(texts, 0), self._receive(len(texts)))
+        await self._receive(len(texts))
         return time.perf_counter() - start, cpu_seconds(self.pid) - cpu
 
     async def delays(self, texts: Sequence[str], per_second: float) -> str:

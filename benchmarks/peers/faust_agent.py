@@ -1,4 +1,4 @@
-"""A Faust agent with default settings that only passes records on.
+"""A Faust agent that only passes records on, as bytes. Its other settings are the defaults.
 
 faust_agent.py BROKERS FROM TO
 """
@@ -12,7 +12,9 @@ import faust
 
 
 async def main(brokers: str, source: str, target: str, folder: str) -> None:
-    app: Any = faust.App("passing", broker=f"kafka://{brokers}", web_enabled=False, datadir=folder)
+    app: Any = faust.App(
+        "passing", broker=f"kafka://{brokers}", web_enabled=False, datadir=folder, value_serializer="raw"
+    )
     output = app.topic(target)
 
     async def pass_on(stream: Any) -> None:

@@ -45,7 +45,7 @@ def test_lone_records_do_not_move_the_budget():
     assert budget.characters == before
 
 
-async def test_a_backlog_comes_in_full_batches_and_in_order_with_the_consumer_paused_between_them(kafka):
+async def test_a_backlog_comes_in_order_and_its_partition_is_paused_only_at_its_end(kafka):
     settings, partition = KafkaSettings(kafka.address), TopicPartition(f"backlog-{secrets.token_hex(4)}", 0)
     await ensure_topics(settings, [partition.topic], TopicSettings())
     async with AIOKafkaProducer(bootstrap_servers=kafka.address) as producer:
@@ -59,8 +59,8 @@ async def test_a_backlog_comes_in_full_batches_and_in_order_with_the_consumer_pa
         batches = []
         for _ in range(3):
             batches.append(await intake.next_batch())
-            assert consumer.paused() == {partition}
-    assert [(batch.offsets[partition], batch.full) for batch in batches] == [(10, True), (20, True), (25, False)]
+            assert consumer.paused() == (set() if batches[-1].backlog else {partition})
+    assert [(batch.offsets[partition], batch.backlog) for batch in batches] == [(10, True), (20, True), (25, False)]
     assert [message.offset for batch in batches for message, _ in batch.entries] == list(range(25))
 
 

@@ -40,6 +40,16 @@ def test_a_file_is_downloaded_once_and_only_if_its_checksum_holds(tmp_path):
     assert files.read("a/b") == "right"
 
 
+def test_a_held_out_text_is_found_with_its_accents_lost_or_its_sentences_cut_elsewhere(tmp_path, monkeypatch):
+    catalogue = Catalogue(DataFiles(tmp_path, download=False))
+    texts = ["The caf\ufffd by the station is a delight.", "I wear a size 8. 5 in most boots and these fit me well."]
+    monkeypatch.setattr(catalogue, "load", lambda _: [Example(text) for text in texts])
+    held_out = catalogue.held_out(["any"])
+    assert held_out(Example("the café by the station is a delight"))
+    assert held_out(Example("Well, I wear a size 8.5 in most boots and these fit me well, mostly."))
+    assert not held_out(Example("I wear a size 9 in most boots."))
+
+
 def test_a_sentence_of_a_held_out_set_is_found_inside_a_longer_text_in_another_spelling(tmp_path):
     catalogue = Catalogue(DataFiles(tmp_path, download=False))
     held_out = catalogue.held_out(["written-dev"])

@@ -69,8 +69,8 @@ class Teacher:
 def reconcile(sentences: list[Example], whole: Shares) -> list[Example]:
     """The polarity of each sentence of a text, given the teacher's guesses and a person's label for the whole.
 
-    By Bayes' rule. A neutral text has only neutral sentences. A positive one has a positive sentence somewhere, and
-    may have a negative one too.
+    Each guess is weighed by how well it explains the label. A neutral label counts for every sentence alike. A positive
+    one needs a positive sentence somewhere, and allows a negative one too.
     """
     guesses = np.array([sentence.polarity for sentence in sentences if sentence.polarity])
     reconciled = list(sentences)

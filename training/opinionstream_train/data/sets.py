@@ -1,7 +1,9 @@
 """The named data sets that recipes and `evaluate` refer to, and the filter that keeps test text out of training."""
 
 import random
+import re
 from collections.abc import Callable, Iterable
+from itertools import chain, filterfalse
 
 from msgspec.structs import replace
 
@@ -15,6 +17,7 @@ from opinionstream_train.data.variation import blend, vary
 Loader = Callable[["Catalogue"], list[Example]]
 
 _SHORTEST_LEAK = 20  # letters and digits; "Great food!" in two sets is no leak
+_LEAKED_RUN = 12  # words
 _PRODUCTS = ("beauty", "electronics", "fashion", "home")  # grocery is kept out of every stage, as an unseen domain
 _DYNASENT = "dynasent/dynasent-v1.1-round{}.jsonl"
 
@@ -85,7 +88,9 @@ def _written_films(_: "Catalogue") -> list[Example]:
 
 
 def _blended_films(catalogue: "Catalogue") -> list[Example]:
-    return blend([*catalogue.load("subj-train"), *catalogue.load("films-text")], 36_000, random.Random(0))
+    """Held-out text is removed first: a piece of it would not be recognised later."""
+    films = [*catalogue.load("subj-train"), *catalogue.load("films-text")]
+    return blend(list(filterfalse(catalogue.held_out(["subj-dev", "subj-test"]), films)), 36_000, random.Random(0))
 
 
 def _public_labelled(catalogue: "Catalogue") -> list[Example]:
@@ -197,11 +202,18 @@ class Catalogue:
         return self._loaded[name]
 
     def held_out(self, names: Iterable[str]) -> Callable[[Example], bool]:
-        """A test for whether an example is, or shares a sentence with, a text of the named sets."""
+        """A test for whether an example shares a sentence or a long run of words with a text of the named sets."""
         keys = {key for name in names for example in self.load(name) for key in _keys(example)}
         return lambda example: not keys.isdisjoint(_keys(example))
 
 
 def _keys(example: Example) -> set[str]:
-    keys = {text_key(part.text) for part in (example, *by_sentence([Example(example.text)]))}
-    return {key for key in keys if len(key) >= _SHORTEST_LEAK}
+    """Its sentences and its runs of words. Sets split one text differently, and some have lost its accents."""
+    sentences = ("".join(_words(part.text)) for part in (example, *by_sentence([Example(example.text)])))
+    words = _words(example.text)
+    runs = (" ".join(words[first : first + _LEAKED_RUN]) for first in range(len(words) - _LEAKED_RUN + 1))
+    return {key for key in chain(sentences, runs) if len(key) >= _SHORTEST_LEAK}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall("[a-z0-9]+", text.encode("ascii", "ignore").decode().lower())

@@ -86,10 +86,10 @@ def run(
     log_level: str,
 ) -> None:
     """Analyse Kafka topics, and publish the events."""
-    import uvloop
+    import asyncio
 
     from opinionstream.logs import configure_logging
     from opinionstream.stream.service import Service
 
     configure_logging(log_level)
-    uvloop.run(Service(settings, kafka, outputs, reading, analysis).run(host, port))
+    asyncio.run(Service(settings, kafka, outputs, reading, analysis).run(host, port))

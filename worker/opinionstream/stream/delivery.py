@@ -45,7 +45,7 @@ class Flow:
             self._in_order.put_nowait(analysis)
             # In a backlog, the next batch is made ready while the models work. Otherwise it could only queue for them,
             # so its messages are better left to gather.
-            while len(self._analysing) > (1 if batch.full else 0):
+            while len(self._analysing) > (1 if batch.backlog else 0):
                 await asyncio.wait(self._analysing, return_when=asyncio.FIRST_COMPLETED)
 
     async def _deliver(self) -> None:

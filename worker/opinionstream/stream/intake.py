@@ -34,7 +34,7 @@ class Batch:
     entries: list[Entry] = field(default_factory=list)
     offsets: Offsets = field(default_factory=dict)  # to commit once the entries are delivered
     characters: int = 0
-    full: bool = False
+    backlog: bool = False  # more messages were already there
 
 
 class TextBudget:
@@ -116,7 +116,6 @@ class Intake:
         guard.forget_runs()
 
     async def next_batch(self) -> Batch:
-        """Between calls the consumer is paused, or it would poll the broker all the time that the models take."""
         self._consumer.resume(*self._consumer.assignment())
         while True:
             if not self._waiting:
@@ -131,8 +130,17 @@ class Intake:
                 metrics.STAGE_SECONDS.labels("read").observe(perf_counter() - started)
                 metrics.BATCH_RECORDS.observe(len(batch.entries))
             if batch.offsets:
-                self._consumer.pause(*self._consumer.assignment())
+                batch.backlog = self._pause_those_at_their_end()
                 return batch
+
+    def _pause_those_at_their_end(self) -> bool:
+        """Or the consumer would poll them all the time that the models take. True if any partition has more."""
+        partitions = self._consumer.assignment()
+        ended = [
+            each for each in partitions if self._taken.get(each, 0) >= (self._consumer.last_stable_offset(each) or 0)
+        ]
+        self._consumer.pause(*ended)
+        return len(ended) < len(partitions)
 
     async def _fill(self) -> Batch:
         batch, size = Batch(), 0
@@ -143,7 +151,6 @@ class Intake:
             batch.characters += len(outcome.text) if isinstance(outcome, Record) else 0
             size += len(message.value or b"")
             if batch.characters >= self._budget.characters or size >= _MAX_BYTES or len(batch.entries) >= _MAX_MESSAGES:
-                batch.full = True
                 break
             if not self._waiting:
                 await self._fetch(0)
