@@ -59,14 +59,16 @@ def test_output_overwrites_neither_its_input_nor_a_result_when_nothing_is_read(r
     assert reviews.read_text() == before
 
 
-def test_a_pipe_is_answered_line_by_line_and_a_closed_one_ends_the_run_quietly():
+@pytest.mark.parametrize(("header", "line"), [("", "{}\n"), ("id,text\n", '7,"{}"\n')], ids=["text", "csv"])
+def test_a_pipe_is_answered_line_by_line_and_a_closed_one_ends_the_run_quietly(header, line):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(COMMAND, **pipes, bufsize=0) as process:
+        process.stdin.write(header.encode())
         for text in (REVIEW, "Lovely."):
-            process.stdin.write(f"{text}\n".encode())
+            process.stdin.write(line.format(text).encode())
             assert [json.loads(process.stdout.readline())["text"] for _ in range(2)] == [text, text]
         process.stdout.close()
-        process.stdin.write(b"Nobody reads this.\n")  # the input stays open
+        process.stdin.write(line.format("Nobody reads this.").encode())  # the input stays open
         assert (process.wait(120), process.stderr.read()) == (0, b"")
 
 

@@ -103,7 +103,8 @@ def _rows(
         if _INDENTED.match(head) or (_ARRAY.match(head) and (source.suffix not in _LINES_SUFFIXES or "{" in head[:9])):
             yield from _parsed(json_values(text, source.name), mapper, parse)
         elif not is_json and (table := Delimited.find(head, settings)) and _is_table(table, source):
-            yield from records(table.header, table.rows(lines(text), source.name), settings, source.name)
+            rows = table.rows(lines(text), source.name)
+            yield from records(table.header, rows, settings, source.name, is_pipe=not source.can_reopen)
         else:
             is_prose = source.suffix == ".txt" and not is_json
             yield from _parsed(lines(text), mapper, str.strip if is_prose else parse)

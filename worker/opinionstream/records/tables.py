@@ -28,6 +28,7 @@ _NO_RECORD = re.compile(
 )
 _NAME = re.compile(r"[^!?]{0,60}(?<![.,])")
 _COLUMN_NUMBER = re.compile(r"[1-9]\d{0,3}")
+_QUESTION = re.compile(r"(?:q|qid|v)\d")
 _IMPORT_ID = re.compile(r"""\s*\{\s*["']ImportId["']\s*:""")
 # Columns that Qualtrics and SurveyMonkey fill for every response, folded.
 _QUALTRICS = frozenset({"startdate", "enddate", "recordeddate", "responseid", "responseset", "ipaddress"})
@@ -89,10 +90,11 @@ def _is_second_header(names: Cells, cells: Cells, below: Cells = ()) -> bool:
 
 
 def _below_survey_headers(
-    names: Cells, rows: Iterator[tuple[int, Cells | Refusal]]
+    names: Cells, rows: Iterator[tuple[int, Cells | Refusal]], is_pipe: bool
 ) -> Iterator[tuple[int, Cells | Refusal]]:
     """Qualtrics puts question texts and then import ids under the header, and SurveyMonkey the kinds of answer."""
-    top = list(islice(rows, 2))
+    is_survey = any(name in _QUALTRICS | _SURVEYMONKEY or _QUESTION.match(name) for name in map(fold, names))
+    top = list(islice(rows, 1 if is_pipe and not is_survey else 2))  # a pipe's second row may be long in coming
     cells = [() if isinstance(row, Refusal) else row for _, row in top]
     if len(top) == 2 and _is_import_ids(cells[1]):
         del top[:]
@@ -134,7 +136,11 @@ def check_columns(names: Cells, settings: ReadSettings, source: str) -> None:
 
 
 def records(
-    header: Header, rows: Iterable[tuple[int, Cells | Refusal]], settings: ReadSettings, source: str
+    header: Header,
+    rows: Iterable[tuple[int, Cells | Refusal]],
+    settings: ReadSettings,
+    source: str,
+    is_pipe: bool = False,
 ) -> Iterator[tuple[int, Fields | Refusal]]:
     """The rows below a header, by column name. Empty rows, totals and repeats of the header are none."""
     check_columns(header.names, settings, source)
@@ -144,7 +150,7 @@ def records(
     width = len(header.names)
     columns = {name: number for number, name in reversed(list(enumerate(header.names))) if name}
     names = list(header.names)
-    for line, cells in _below_survey_headers(names, iter(rows)) if header.line else rows:
+    for line, cells in _below_survey_headers(names, iter(rows), is_pipe) if header.line else rows:
         if isinstance(cells, Refusal):
             yield line, cells
             continue
