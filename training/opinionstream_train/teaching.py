@@ -7,19 +7,17 @@ from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
-import numpy as np
 import torch
-from msgspec.structs import replace
 
 from opinionstream.analysis.repository import fingerprint
 from opinionstream_train import progress
 from opinionstream_train.batches import Row, group, token_tensor
-from opinionstream_train.data.examples import TASKS, Example, Mention, Shares, Task, by_sentence, fill, lacking
+from opinionstream_train.data.examples import TASKS, Example, Mention, Task, by_sentence, fill, lacking
+from opinionstream_train.data.reconciliation import reconcile
 from opinionstream_train.networks.network import Network
 
 _SHARD = 4096  # examples that are labelled and saved together
 _FAINTEST = 0.03  # probability below which a span is left out
-_MISLABELLED = 0.08  # the chance of a label that its text does not bear out
 
 
 class Teacher:
@@ -64,26 +62,6 @@ class Teacher:
                 path.replace(path.with_suffix(".msgpack"))
                 self._known |= {example.text: example for example in shard}
         torch.set_num_threads(threads)
-
-
-def reconcile(sentences: list[Example], whole: Shares) -> list[Example]:
-    """The polarity of each sentence of a text, given the teacher's guesses and a person's label for the whole.
-
-    Each guess is weighed by how well it explains the label. A neutral label counts for every sentence alike. A positive
-    one needs a positive sentence somewhere, and allows a negative one too.
-    """
-    guesses = np.array([sentence.polarity for sentence in sentences if sentence.polarity])
-    reconciled = list(sentences)
-    for row, guess in enumerate(guesses):
-        negative, _, positive = 1 - (1 - np.delete(guesses, row, 0)).prod(0)  # that another sentence is so
-        likelihood = [  # of each label of the whole, if this sentence is negative, neutral or positive
-            [1 - positive / 2, negative, negative / 2],
-            [0, 1, 0],
-            [positive / 2, positive, 1 - negative / 2],
-        ]
-        shares = guess * (np.dot(whole, likelihood) + _MISLABELLED)
-        reconciled[row] = replace(sentences[row], polarity=tuple((shares / shares.sum()).tolist()))
-    return reconciled
 
 
 def _soft_labels(network: Network, rows: Sequence[Row]) -> list[Example]:
