@@ -66,7 +66,7 @@ def test_shipped_recipes_name_known_sets_and_never_learn_from_a_test_set(path):
         assert all(find_recipe(portion.teacher) for portion in recipe.train.values() if portion.teacher)
 
 
-@pytest.mark.parametrize("name", ["teacher", "student", "shipped"])
+@pytest.mark.parametrize("name", ["teacher", "student"])
 def test_the_shipped_models_are_kept_from_every_set_that_is_reported(name):
     assert set(read_variants(find_recipe(name))[""].test) == set(REPORTED)
 

@@ -3,7 +3,6 @@ import random
 import pytest
 
 from opinionstream_train.data.examples import CERTAIN, Example, label
-from opinionstream_train.data.model_labelled import label_tweets, sentence_hash
 from opinionstream_train.data.reconciliation import reconcile
 from opinionstream_train.data.variation import blend
 from opinionstream_train.teaching import Teacher
@@ -26,14 +25,6 @@ def test_a_polar_label_goes_to_the_likeliest_sentence_and_leaves_a_fact_alone():
 
 def test_a_clearly_negative_sentence_stays_so_in_a_positive_text():
     assert labels([(0.9, 0.05, 0.05), (0.02, 0.03, 0.95)], "positive") == ["negative", "positive"]
-
-
-def test_a_tweets_sentences_get_the_models_labels_weighed_with_peoples(monkeypatch):
-    known = {sentence_hash("Doors open at 8."): ["O0"], sentence_hash("So excited!"): ["S+"]}
-    monkeypatch.setattr("opinionstream_train.data.model_labelled._by_hash", lambda _: known)
-    tweets = [Example(text, polarity=CERTAIN["positive"]) for text in ("Doors open at 8. So excited!", "Unknown.")]
-    found = [(e.text, label(e.polarity), e.subjective) for e in label_tweets(tweets)]
-    assert found == [("Doors open at 8.", "neutral", 0), ("So excited!", "positive", 1)]
 
 
 def test_a_teacher_gives_only_the_tasks_that_it_is_asked_for_and_keeps_given_labels(tmp_path):

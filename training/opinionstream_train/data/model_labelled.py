@@ -1,17 +1,15 @@
-"""Sentences that a language model labelled. labelled/README.md gives the guide that it followed and the formats."""
+"""Sentences that a language model labelled. labelled/README.md gives the guide that it followed and both formats."""
 
 import re
 from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
 
-from opinionstream_train.data.examples import CERTAIN, Example, Mention, by_sentence
-from opinionstream_train.data.reconciliation import reconcile
+from opinionstream_train.data.examples import CERTAIN, Example, Mention
 
 FOLDER = Path(__file__).with_name("labelled")
 
 _SIGNS = {"-": CERTAIN["negative"], "0": CERTAIN["neutral"], "+": CERTAIN["positive"]}
-_GUESSES = {"-": (0.88, 0.08, 0.04), "0": (0.05, 0.9, 0.05), "+": (0.04, 0.08, 0.88)}  # the model errs too
 _MARKED = re.compile(r"\[([^\[\]]+)\]([-+0])")
 
 
@@ -34,7 +32,8 @@ def sentence_hash(sentence: str) -> str:
 
 def attach_labels(sentences: Iterable[Example]) -> list[Example]:
     """Those of the public sentences that have labels, with them. Lines look like `HASH S- 4:7-`."""
-    labels = _by_hash("public.txt")
+    rows = (line.split() for line in (FOLDER / "public.txt").read_text(encoding="utf-8").splitlines())
+    labels = {row[0]: row[1:] for row in rows}
     examples = []
     for sentence in sentences:
         if row := labels.pop(sentence_hash(sentence.text), None):
@@ -42,20 +41,3 @@ def attach_labels(sentences: Iterable[Example]) -> list[Example]:
             mentions = tuple(Mention(int(start), int(end), _SIGNS[sign]) for start, end, sign in spans)
             examples.append(Example(sentence.text, mentions, _SIGNS[polarity], float(subjectivity == "S")))
     return examples
-
-
-def label_tweets(tweets: Iterable[Example]) -> list[Example]:
-    """The tweets' sentences. The model's polarity of each is weighed with people's polarity of the whole tweet."""
-    labels = _by_hash("tweets.txt")
-    examples = []
-    for tweet in tweets:
-        parts = [(part.text, labels.get(sentence_hash(part.text))) for part in by_sentence([tweet])]
-        guesses = [Example(text, None, _GUESSES[row[0][1]], float(row[0][0] == "S")) for text, row in parts if row]
-        if tweet.polarity and len(guesses) == len(parts):
-            examples += reconcile(guesses, tweet.polarity)
-    return examples
-
-
-def _by_hash(name: str) -> dict[str, list[str]]:
-    rows = (line.split() for line in (FOLDER / name).read_text(encoding="utf-8").splitlines())
-    return {row[0]: row[1:] for row in rows}

@@ -140,10 +140,9 @@ _SETS: dict[str, Loader] = {
         for part, low, high in (("dev", 0, 8), ("test", 8, 28), ("train", 28, 100))
     },
     "subj-parts": _then(_part(_SUBJ, 28, 100), _parts_of_longer),
-    # Model-labelled
+    # Model-labelled, for all three tasks
     **_split("public", _public_labelled, dev=8),
     **_split("written", lambda _: model_labelled.written(model_labelled.FOLDER / "written.txt"), dev=8),
-    "tweets-labelled": lambda catalogue: model_labelled.label_tweets(catalogue.load("tweets-train")),
     "written-varied": lambda catalogue: vary(catalogue.load("written-train"), random.Random(0)),
     # Unlabelled. A set whose name ends in -text is split into sentences.
     "films-text": _join(_written_films, _unlabelled("pol-train")),

@@ -58,10 +58,13 @@ class StoredLinear(nn.Module):
         return self._product(levels).mul_(step).addcmul_(low, self.row_sums).add_(self.ready_bias)
 
     def _product(self, levels: Tensor) -> Tensor:
+        tokens = levels.flatten(0, -2)
+        count = tokens.size(0)
+        tokens = functional.pad(tokens, [0, 0, 0, -count % 8])  # oneDNN compiles and keeps kernels for each count
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 0, self.ready_weight, self.scale, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            tokens, 1.0, 0, self.ready_weight, self.scale, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return product
+        return product[:count].unflatten(0, levels.shape[:-1])
 
 
 class StoredNorm(nn.Module):
