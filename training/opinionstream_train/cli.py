@@ -104,10 +104,11 @@ def train(
 
 @main.command()
 @click.argument("recipe", default="student")
+@option("--variant", default="", metavar="NAME", help="A variant of the recipe.")
 @_out
 @_places
 @_threads
-def export(recipe: str, out: Path, places: Places, threads: int | None) -> None:
+def export(recipe: str, variant: str, out: Path, places: Places, threads: int | None) -> None:
     """Write RECIPE's network as a model repository, training it first if need be.
 
     With the default recipe this rebuilds the shipped models from public data.
@@ -118,7 +119,7 @@ def export(recipe: str, out: Path, places: Places, threads: int | None) -> None:
     from opinionstream_train.runs import Run
 
     check_target(out)
-    run, workshop = Run(find_recipe(recipe)), places.workshop(threads)
+    run, workshop = Run(find_recipe(recipe), variant), places.workshop(threads)
     workshop.train(run)
     write_repository(Network.load(workshop.network_file(run)), out)
     click.echo(f"Wrote {out}. Use it with --models {out}.", err=True)
