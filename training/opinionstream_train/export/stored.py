@@ -64,7 +64,7 @@ class StoredLinear(nn.Module):
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             tokens, 1.0, 0, self.ready_weight, self.scale, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return product[:count].unflatten(0, levels.shape[:-1])
+        return torch.unflatten(product[:count], 0, levels.shape[:-1])
 
 
 class StoredNorm(nn.Module):
