@@ -81,7 +81,7 @@ class Tokenizer:
         return [(0, 0), *((t.start, t.end) for t in map(self.locator(sentence), range(1, len(ids) - 1))), (0, 0)]
 
     def _learn(self, words: Iterable[str]) -> Callable[[str], tuple[int, ...]]:
-        """Gives the ids of any of these words. New ones share one call, which costs as much as five words."""
+        """Gives the ids of any of these words. New ones share one call of the library."""
         if self._kept > _KEPT:
             self._ids, self._tokens, self._kept = {}, {}, 0
         if new := set(filterfalse(self._ids.__contains__, words)):
